@@ -1,0 +1,55 @@
+/* Slabs of memory, retained between joins and rationed within one.
+ *
+ * Touching fresh pages costs as much as a join, so released slabs are kept, by NUMA node and size,
+ * up to a limit. A context and each of its results hold a reference to the store. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct sj_slab {
+    struct sj_slab *next;
+    char *data;
+    size_t size;
+    int node;
+} sj_slab;
+
+/* Moves the first slab of one list to the front of another. */
+SJ_INLINE void sj_slab_move(sj_slab **from, sj_slab **to) {
+    sj_slab *slab = *from;
+    *from = slab->next;
+    slab->next = *to;
+    *to = slab;
+}
+
+/* For using a slab whole. Under AddressSanitizer, it is out of bounds until then. */
+void *sj_slab_use(const sj_slab *slab);
+
+typedef struct sj_memory sj_memory;
+
+sj_memory *sj_memory_create(const sj_allocator *allocator, size_t retain_limit);
+sj_memory *sj_memory_share(sj_memory *memory);
+void sj_memory_drop(sj_memory *memory);
+
+/* Frees the retained slabs and returns their size. With `for_good`, none is retained again. */
+size_t sj_memory_trim(sj_memory *memory, bool for_good);
+
+/* Zeroed bookkeeping, straight from the allocator. */
+void *sj_memory_allocate(sj_memory *memory, size_t size);
+void sj_memory_free(sj_memory *memory, void *block, size_t size);
+
+/* Takes back a list of slabs whose join has ended. */
+void sj_memory_recycle(sj_memory *memory, sj_slab *slabs);
+
+/* One join's ration. The store's lock guards it. */
+typedef struct {
+    sj_memory *memory;
+    sj_outcome *outcome;
+    size_t limit; /* 0: the default, found when first needed */
+    size_t used, peak;
+} sj_budget;
+
+size_t sj_budget_limit(sj_budget *budget);
+
+/* A slab of at least `size` bytes; or NULL, and the join has failed. */
+sj_slab *sj_budget_take(sj_budget *budget, size_t size, int node);
+void sj_budget_return(sj_budget *budget, sj_slab *slabs);

@@ -1,0 +1,34 @@
+#include "base/pages.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+static void *allocate(void *state, size_t size, size_t alignment, int node) {
+    (void)state, (void)node;
+    if (size < SJ_HUGE_PAGE)
+        return aligned_alloc(alignment, sj_round_up(size, alignment));
+
+    size = sj_round_up(size, SJ_HUGE_PAGE);
+    char *mapped =
+        mmap(NULL, size + SJ_HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED)
+        return NULL;
+    const size_t lead = -(uintptr_t)mapped % SJ_HUGE_PAGE;
+    if (lead)
+        munmap(mapped, lead);
+    munmap(mapped + lead + size, SJ_HUGE_PAGE - lead);
+#ifdef MADV_HUGEPAGE
+    madvise(mapped + lead, size, MADV_HUGEPAGE);
+#endif
+    return mapped + lead;
+}
+
+static void release(void *state, void *memory, size_t size) {
+    (void)state;
+    if (size < SJ_HUGE_PAGE)
+        free(memory);
+    else
+        munmap(memory, sj_round_up(size, SJ_HUGE_PAGE));
+}
+
+const sj_allocator sj_page_allocator = {allocate, release, NULL};

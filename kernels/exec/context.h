@@ -1,0 +1,22 @@
+/* What a context owns. It runs one join at a time. */
+#pragma once
+
+#include "base/lock.h"
+#include "runtime/pool.h"
+
+typedef struct {
+    size_t l2, l3;
+} sj_caches;
+
+struct sj_context {
+    sj_memory *memory;
+    sj_caches caches;
+    uint64_t hash_mask; /* see sj_keys */
+    sj_lock lock;
+    sj_topology topology;
+    sj_pool pool;
+};
+
+/* Waits for the context to be free. Renews its threads and topology after a fork. */
+sj_status sj_context_enter(sj_context *context, sj_error *error);
+void sj_context_leave(sj_context *context);

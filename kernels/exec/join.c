@@ -1,0 +1,188 @@
+/* A join from the public call to its result. */
+#include <inttypes.h>
+
+#include "exec/result.h"
+
+static const sj_rule RULES[] = {
+    [SJ_JOIN_INNER] = {.pairs = true},
+    [SJ_JOIN_LEFT] = {.pairs = true, .unmatched = {true, false}, .nulls = {true, false}},
+    [SJ_JOIN_RIGHT] = {.pairs = true, .unmatched = {false, true}, .nulls = {false, true}},
+    [SJ_JOIN_FULL] = {.pairs = true, .unmatched = {true, true}, .nulls = {true, true}},
+    [SJ_JOIN_SEMI] = {.matched = {true, false}},
+    [SJ_JOIN_ANTI] = {.unmatched = {true, false}, .nulls = {true, false}},
+    [SJ_JOIN_NOT_IN] = {.unmatched = {true, false}},
+};
+
+/* NOT IN is settled on the whole right side, before any row is routed: one NULL there makes it
+ * unknown for every row, and an empty side makes it true even for NULL. */
+static sj_rule rule_for(sj_kind kind, const sj_keys *keys) {
+    if (kind != SJ_JOIN_NOT_IN)
+        return RULES[kind];
+    if (keys->sources[SJ_RIGHT].rows == 0)
+        return RULES[SJ_JOIN_ANTI];
+    return sj_keys_any_null(keys, SJ_RIGHT) ? (sj_rule){0} : RULES[kind];
+}
+
+static bool outer_join_alive(void *state) {
+    sj_job *job = state;
+    if (!job->pool)
+        sj_job_tick_if_due(job);
+    return !sj_failed(&job->outcome);
+}
+
+/* Counts on this thread alone, while the others go on collecting. 0 if that fails. */
+static uint64_t count_ahead(sj_execution *execution) {
+    sj_request request = *execution->request;
+    const sj_options options = {.kind = request.options.kind,
+                                .nulls_equal = request.options.nulls_equal,
+                                .threads = 1,
+                                .memory_limit = request.options.memory_limit,
+                                .on_tick = outer_join_alive,
+                                .state = &execution->job};
+    sj_result *counted = NULL;
+    if (sj_request_init(&request, &execution->context->topology.machine, request.inputs[SJ_LEFT],
+                        request.inputs[SJ_RIGHT], &options, SJ_COUNT_ONLY, NULL) == SJ_OK)
+        sj_execute(execution->context, &request, &counted, NULL);
+    const uint64_t rows = counted ? counted->stats.output_rows : 0;
+    sj_result_release(counted);
+    return rows;
+}
+
+/* Filling all of memory only to fail would take long. So once the output dwarfs the input, which
+ * makes a count cheap by comparison, the join finds out whether it can fit. */
+static void check_growth(void *owner, size_t bytes) {
+    enum { DWARFS = 64, LEAST_BYTES = 16 << 20, PART_OF_LIMIT = 16 };
+    sj_execution *execution = owner;
+    const size_t input = execution->request->rows[SJ_LEFT] + execution->request->rows[SJ_RIGHT];
+    const size_t collected = atomic_fetch_add(&execution->collected_bytes, bytes) + bytes;
+    if (collected < sj_max(input * DWARFS, LEAST_BYTES))
+        return;
+    const size_t limit = sj_budget_limit(&execution->budget);
+    if (collected < limit / PART_OF_LIMIT || atomic_exchange(&execution->size_checked, true))
+        return;
+    const uint64_t rows = count_ahead(execution);
+    if (rows > limit / (2 * sizeof(uint32_t)) + input)
+        sj_fail(&execution->job.outcome, SJ_NO_MEMORY,
+                "the join has %" PRIu64 " rows, too many to collect within the memory limit of "
+                "%zu bytes; count or stream them instead",
+                rows, limit);
+}
+
+static bool prepare_threads(sj_execution *self) {
+    const sj_request *request = self->request;
+    const unsigned threads = self->job.threads;
+    const size_t rows = request->rows[SJ_LEFT] + request->rows[SJ_RIGHT];
+    self->sink = (sj_sink){request->mode,
+                           &self->job,
+                           request->simd,
+                           &request->options,
+                           request->rows[sj_other(request->build)] / threads,
+                           check_growth,
+                           self};
+    self->workers = sj_arena_zeroed(&self->arena, request->options.dop * sizeof *self->workers);
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        self->partitioners[side] = sj_arena_zeroed(&self->arena, threads * sizeof(sj_partitioner));
+    self->threads = sj_arena_zeroed(&self->arena, threads * sizeof *self->threads);
+    for (unsigned t = 0; self->threads && t < threads; t++) {
+        sj_thread *thread = &self->threads[t];
+        const bool pinned = request->pooled && self->context->pool.pinned;
+        const int node = pinned ? sj_topology_place(&self->context->topology, t).node : -1;
+        thread->index = t;
+        sj_arena_init(&thread->lasting, &self->budget, node,
+                      sizeof(sj_encoder) + 4 * rows / threads);
+        sj_arena_init(&thread->passing, &self->budget, node, rows / threads);
+        thread->output = (sj_output){.sink = &self->sink, .arena = &thread->lasting, .thread = t};
+    }
+    return !sj_failed(&self->job.outcome);
+}
+
+/* Under an exchange, different keys must keep different codes on both sides, or routing would see a
+ * skew that is not there; and they are measured only where that spares verification. */
+static sj_code_goal code_goal(const sj_request *request) {
+    if (request->strategy->plan)
+        return (sj_code_goal){.measure = {true, true}, .worth_bits = 64};
+    const unsigned dense_bits = sj_tune_dense_bits(request->rows[request->build]);
+    sj_code_goal goal = {.worth_bits = dense_bits, .dense_bits = dense_bits};
+    goal.measure[request->build] = true;
+    return goal;
+}
+
+static void drive(void *argument, unsigned thread) {
+    (void)thread;
+    sj_execution *self = argument;
+    const sj_request *request = self->request;
+    if (!prepare_threads(self) ||
+        !sj_keys_init(&self->keys, request->inputs, request->options.nulls_equal, request->simd,
+                      &self->arena) ||
+        !sj_keys_choose_codes(&self->keys, code_goal(request), &self->job, &self->arena))
+        return;
+    self->keys.hash_mask = self->context->hash_mask;
+    self->local = (sj_local){&self->keys, &self->job, rule_for(request->options.kind, &self->keys),
+                             request->mode == SJ_COUNT_ONLY};
+    if (request->strategy->plan)
+        sj_run_exchanged(self);
+    else
+        sj_run_shared(self);
+}
+
+sj_status sj_execute(sj_context *context, const sj_request *request, sj_result **result,
+                     sj_error *error) {
+    const sj_options *options = &request->options;
+    sj_execution self = {.request = request, .context = context};
+    self.budget = (sj_budget){context->memory, &self.job.outcome, .limit = options->memory_limit};
+    self.job.budget = &self.budget;
+    self.job.pool = request->pooled ? &context->pool : NULL;
+    self.job.threads = options->threads;
+    self.job.on_tick = options->on_tick;
+    self.job.state = options->state;
+    sj_arena_init(&self.arena, &self.budget, -1, 0);
+
+    sj_job_drive(&self.job, drive, &self);
+    if (!sj_failed(&self.job.outcome))
+        *result = sj_result_create(&self);
+
+    for (unsigned t = 0; self.threads && t < options->threads; t++) {
+        sj_budget_return(&self.budget, self.threads[t].output.slabs);
+        sj_arena_release(&self.threads[t].lasting);
+        sj_arena_release(&self.threads[t].passing);
+    }
+    sj_arena_release(&self.arena);
+    if (error && sj_failed(&self.job.outcome))
+        *error = self.job.outcome.error;
+    return atomic_load(&self.job.outcome.status);
+}
+
+static sj_status run(sj_context *context, const sj_input *left, const sj_input *right,
+                     const sj_options *options, sj_mode mode, sj_result **result, sj_error *error) {
+    if (result)
+        *result = NULL;
+    if (!context || !result)
+        return sj_refuse(error, SJ_INVALID, "a join needs a context and a place for its result");
+    sj_status status = sj_context_enter(context, error);
+    if (status != SJ_OK)
+        return status;
+    sj_request request;
+    status =
+        sj_request_init(&request, &context->topology.machine, left, right, options, mode, error);
+    if (status == SJ_OK && request.pooled)
+        status = sj_pool_grow(&context->pool, request.options.threads, error);
+    if (status == SJ_OK)
+        status = sj_execute(context, &request, result, error);
+    sj_context_leave(context);
+    return status;
+}
+
+sj_status sj_join(sj_context *context, const sj_input *left, const sj_input *right,
+                  const sj_options *options, sj_result **result, sj_error *error) {
+    return run(context, left, right, options, SJ_COLLECT, result, error);
+}
+
+sj_status sj_stream(sj_context *context, const sj_input *left, const sj_input *right,
+                    const sj_options *options, sj_result **result, sj_error *error) {
+    return run(context, left, right, options, SJ_STREAM, result, error);
+}
+
+sj_status sj_count(sj_context *context, const sj_input *left, const sj_input *right,
+                   const sj_options *options, sj_result **result, sj_error *error) {
+    return run(context, left, right, options, SJ_COUNT_ONLY, result, error);
+}

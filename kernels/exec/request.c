@@ -1,0 +1,87 @@
+/* Checking a call's arguments, and filling in the defaults. */
+#include "exec/execution.h"
+
+static sj_status check_options(const sj_options *options, sj_mode mode, sj_error *error) {
+    if (!sj_name(SJ_NAMES_KIND, options->kind) || !sj_name(SJ_NAMES_ISA, options->isa) ||
+        !sj_name(SJ_NAMES_ALGORITHM, options->algorithm) ||
+        !sj_name(SJ_NAMES_BUILD, options->build))
+        return sj_refuse(error, SJ_INVALID, "kind, algorithm, isa or build is out of range");
+    if (!sj_isa_available(options->isa))
+        return sj_refuse(error, SJ_INVALID, "this CPU cannot run %s",
+                         sj_name(SJ_NAMES_ISA, options->isa));
+    if (options->dop > SJ_MAX_DOP)
+        return sj_refuse(error, SJ_INVALID, "dop is %u; the most is %d", options->dop, SJ_MAX_DOP);
+    if (options->threads > SJ_MAX_THREADS)
+        return sj_refuse(error, SJ_INVALID, "threads is %u; the most is %d", options->threads,
+                         SJ_MAX_THREADS);
+    if (!(options->popular_share >= 0 && options->popular_share <= 1))
+        return sj_refuse(error, SJ_INVALID, "popular_share must be between 0 and 1");
+    if (mode == SJ_STREAM && !options->on_pairs)
+        return sj_refuse(error, SJ_INVALID, "sj_stream needs on_pairs");
+    if (options->kind == SJ_JOIN_NOT_IN && options->nulls_equal)
+        return sj_refuse(error, SJ_INVALID,
+                         "not_in has its own rule for NULL; with nulls_equal, use anti");
+    return SJ_OK;
+}
+
+static sj_status check_inputs(sj_request *request, sj_error *error) {
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        const sj_status status =
+            sj_source_check(request->inputs[side], side, &request->rows[side], error);
+        if (status != SJ_OK)
+            return status;
+    }
+    const size_t left = request->inputs[SJ_LEFT]->keys, right = request->inputs[SJ_RIGHT]->keys;
+    if (left != right)
+        return sj_refuse(error, SJ_INVALID, "the left input has %zu keys and the right %zu", left,
+                         right);
+    if (request->options.kind == SJ_JOIN_NOT_IN && left > 1)
+        return sj_refuse(error, SJ_INVALID,
+                         "not_in takes one key column, not %zu; anti is NOT EXISTS on any number",
+                         left);
+    return SJ_OK;
+}
+
+/* A stated DOP always gets the pool. Otherwise small inputs take fewer threads, and a single one is
+ * the caller's own, so that many one-thread processes do not all pin to the first core. */
+static void choose_parallelism(sj_request *request, const sj_machine *machine) {
+    sj_options *options = &request->options;
+    const unsigned most = options->threads ? options->threads : machine->default_threads;
+    options->threads =
+        options->dop ? (unsigned)sj_min(most, options->dop)
+                     : sj_tune_threads(request->rows[SJ_LEFT] + request->rows[SJ_RIGHT], most);
+    request->pooled = options->dop || options->threads > 1;
+    if (!request->strategy->plan)
+        options->dop = options->threads;
+    else if (!options->dop)
+        options->dop = most;
+}
+
+sj_status sj_request_init(sj_request *request, const sj_machine *machine, const sj_input *left,
+                          const sj_input *right, const sj_options *options, sj_mode mode,
+                          sj_error *error) {
+    *request = (sj_request){.inputs = {left, right}, .mode = mode};
+    if (options)
+        request->options = *options;
+    options = &request->options;
+
+    size_t strategy = 0;
+    sj_status status = check_options(options, mode, error);
+    if (status == SJ_OK)
+        status = sj_parse_name(SJ_NAMES_STRATEGY, options->strategy ? options->strategy : "shared",
+                               &strategy, error);
+    if (status == SJ_OK)
+        status = check_inputs(request, error);
+    if (status != SJ_OK)
+        return status;
+
+    request->strategy = sj_strategy_at(strategy);
+    request->simd = sj_primitives_for(options->isa);
+    const bool left_is_smaller = request->rows[SJ_LEFT] < request->rows[SJ_RIGHT];
+    request->build =
+        options->build == SJ_BUILD_LEFT || (options->build == SJ_BUILD_AUTO && left_is_smaller)
+            ? SJ_LEFT
+            : SJ_RIGHT;
+    choose_parallelism(request, machine);
+    return SJ_OK;
+}

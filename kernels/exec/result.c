@@ -1,0 +1,94 @@
+#include "exec/result.h"
+
+#include "runtime/clock.h"
+
+/* The workers' statistics and the chunk list follow it in the same block. */
+typedef struct {
+    sj_result result; /* first: the public pointer casts back */
+    atomic_size_t references;
+    sj_memory *memory;
+    sj_slab *slabs;
+    size_t bytes;
+} owned_result;
+
+static void summarise(const sj_execution *execution, sj_stats *stats, sj_worker_stats *workers) {
+    const sj_request *request = execution->request;
+    const sj_context *context = execution->context;
+    *stats = execution->stats;
+    stats->isa = request->simd->isa;
+    stats->build = request->build;
+    stats->threads = request->options.threads;
+    stats->dop = request->options.dop;
+    stats->workers = workers;
+    stats->input_rows[SJ_LEFT] = request->rows[SJ_LEFT];
+    stats->input_rows[SJ_RIGHT] = request->rows[SJ_RIGHT];
+    stats->peak_bytes = execution->budget.peak;
+
+    uint64_t heaviest = 0;
+    for (sj_worker_stats *worker = workers; worker < workers + stats->dop; worker++) {
+        *worker = execution->workers[worker - workers];
+        worker->cpu = request->pooled && context->pool.pinned
+                          ? sj_topology_place(&context->topology, worker->thread).cpu
+                          : -1;
+        worker->load = worker->rows_in[SJ_LEFT] + worker->rows_in[SJ_RIGHT] + worker->rows_out;
+        heaviest = sj_max(heaviest, worker->load);
+        stats->output_rows += worker->rows_out;
+        stats->comparisons += worker->comparisons;
+    }
+    const uint64_t work = request->rows[SJ_LEFT] + request->rows[SJ_RIGHT] + stats->output_rows;
+    stats->overload = work ? (double)heaviest * stats->dop / (double)work : 1;
+    stats->seconds = sj_now() - execution->job.began;
+    stats->serial_seconds = stats->seconds - execution->job.parallel_seconds;
+}
+
+static void take_output(owned_result *self, sj_execution *execution, sj_pairs *end) {
+    for (unsigned t = execution->job.threads; t-- > 0;) {
+        sj_output *output = &execution->threads[t].output;
+        for (const sj_chunk *chunk = output->chunks; chunk; chunk = chunk->next)
+            *--end = (sj_pairs){chunk->rows[SJ_LEFT], chunk->rows[SJ_RIGHT], chunk->count};
+        while (output->slabs)
+            sj_slab_move(&output->slabs, &self->slabs);
+    }
+}
+
+sj_result *sj_result_create(sj_execution *execution) {
+    size_t chunks = 0;
+    for (unsigned t = 0; t < execution->job.threads; t++)
+        for (const sj_chunk *chunk = execution->threads[t].output.chunks; chunk;
+             chunk = chunk->next)
+            chunks++;
+    const unsigned dop = execution->request->options.dop;
+    const size_t bytes =
+        sizeof(owned_result) + dop * sizeof(sj_worker_stats) + chunks * sizeof(sj_pairs);
+    owned_result *self = sj_memory_allocate(execution->context->memory, bytes);
+    if (!self) {
+        sj_fail(&execution->job.outcome, SJ_NO_MEMORY, "out of memory allocating %zu bytes", bytes);
+        return NULL;
+    }
+    atomic_init(&self->references, 1);
+    self->memory = sj_memory_share(execution->context->memory);
+    self->bytes = bytes;
+
+    sj_worker_stats *workers = (sj_worker_stats *)(self + 1);
+    sj_pairs *pairs = (sj_pairs *)(workers + dop);
+    self->result.chunks = pairs;
+    self->result.chunk_count = chunks;
+    take_output(self, execution, pairs + chunks);
+    summarise(execution, &self->result.stats, workers);
+    return &self->result;
+}
+
+sj_result *sj_result_share(sj_result *result) {
+    atomic_fetch_add(&((owned_result *)result)->references, 1);
+    return result;
+}
+
+void sj_result_release(sj_result *result) {
+    owned_result *self = (owned_result *)result;
+    if (!self || atomic_fetch_sub(&self->references, 1) > 1)
+        return;
+    sj_memory *memory = self->memory;
+    sj_memory_recycle(memory, self->slabs);
+    sj_memory_free(memory, self, self->bytes);
+    sj_memory_drop(memory);
+}

@@ -1,0 +1,8 @@
+/* A finished join's statistics and pairs. Exported Arrow arrays share it by reference. */
+#pragma once
+
+#include "exec/execution.h"
+
+/* Takes over the threads' output. NULL if the join fails at that. */
+sj_result *sj_result_create(sj_execution *execution);
+sj_result *sj_result_share(sj_result *result);

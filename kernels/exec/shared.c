@@ -1,0 +1,183 @@
+#include "exec/shared.h"
+
+#include "keys/sample.h"
+
+enum {
+    LARGEST_MORSEL = 64 * SJ_BATCH,
+    MORSELS_PER_THREAD = 16,
+    FILTER_SAMPLE = 512,
+};
+
+void sj_shared_scatter(const sj_shared *shared, sj_partitioner *to, sj_batch batch) {
+    uint32_t destinations[SJ_BATCH + SJ_SLACK];
+    if (shared->partitions > 1)
+        to->simd->scale(to->width, batch.codes, batch.count, 1, (uint32_t)shared->partitions,
+                        destinations);
+    sj_partitioner_add(to, batch, destinations);
+}
+
+/* The next rows that have a key. */
+static sj_batch scan(const sj_shared *shared, sj_thread *thread, sj_side side, size_t *row,
+                     size_t end) {
+    sj_execution *execution = shared->execution;
+    const sj_encoded encoded = sj_encode(thread->encoder, &execution->keys, side, row, end,
+                                         execution->local.rule.nulls[side]);
+    if (encoded.null_rows)
+        sj_output_add_alone(&thread->output, side, encoded.null_rows, encoded.nulls);
+    return encoded.batch;
+}
+
+static void note_scanned(const sj_shared *shared, const sj_thread *thread, sj_side side,
+                         size_t rows) {
+    sj_worker_stats *stats = &shared->execution->workers[thread->index];
+    stats->rows_scanned += rows;
+    stats->rows_in[side] += rows;
+}
+
+/* Works in the encoder's own arrays, which the batch points to. */
+static sj_batch apply_filter(const sj_shared *shared, sj_thread *thread, sj_batch batch) {
+    const sj_primitives *simd = shared->filter.simd;
+    sj_encoder *encoder = thread->encoder;
+    sj_mask passed;
+    const size_t n = batch.count;
+    batch.count = sj_filter_test(&shared->filter, batch.codes, n, &passed);
+    if (shared->execution->local.rule.unmatched[shared->probe]) {
+        sj_mask stopped = passed;
+        sj_mask_invert(&stopped);
+        sj_output_add_alone(&thread->output, shared->probe, encoder->null_rows,
+                            simd->compress(4, batch.rows, &stopped, n, encoder->null_rows));
+    }
+    simd->compress(shared->filter.width, batch.codes, &passed, n, &encoder->codes);
+    simd->compress(4, batch.rows, &passed, n, encoder->rows);
+    return batch;
+}
+
+void sj_shared_scan_probe(const sj_shared *shared, sj_thread *thread, sj_batch_consumer *consume,
+                          void *argument) {
+    sj_job *job = &shared->execution->job;
+    const size_t rows = shared->execution->keys.sources[shared->probe].rows;
+    const size_t morsel = sj_clamp(sj_round_up(rows / job->threads / MORSELS_PER_THREAD, SJ_BATCH),
+                                   SJ_BATCH, LARGEST_MORSEL);
+    for (size_t ticket = 0; sj_job_take(job, sj_divide_up(rows, morsel), &ticket);) {
+        const size_t end = sj_min(rows, (ticket + 1) * morsel);
+        note_scanned(shared, thread, shared->probe, end - ticket * morsel);
+        for (size_t row = ticket * morsel; row < end && sj_job_alive(job);) {
+            const sj_batch batch = scan(shared, thread, shared->probe, &row, end);
+            consume(argument, thread,
+                    shared->filtered ? apply_filter(shared, thread, batch) : batch);
+        }
+    }
+}
+
+/* Fixed slices keep the rows in input order, and so make the tables the same on every run. */
+static void partition_build_task(void *argument, unsigned index) {
+    const sj_shared *self = argument;
+    sj_execution *execution = self->execution;
+    sj_thread *thread = sj_clock_in(execution, index);
+    sj_partitioner *to =
+        thread ? sj_open_partitioner(execution, thread, self->build, self->partitions) : NULL;
+    if (!to)
+        return;
+    const size_t rows = execution->keys.sources[self->build].rows;
+    const size_t end = sj_slice_start(rows, index + 1, execution->job.threads);
+    size_t row = sj_slice_start(rows, index, execution->job.threads);
+    note_scanned(self, thread, self->build, end - row);
+    while (row < end && sj_job_alive(&execution->job))
+        sj_shared_scatter(self, to, scan(self, thread, self->build, &row, end));
+    sj_partitioner_finish(to);
+    sj_account(execution, thread, index, SJ_PHASE_PARTITION);
+}
+
+static void fill_filter_task(void *argument, unsigned index) {
+    const sj_shared *self = argument;
+    sj_execution *execution = self->execution;
+    sj_thread *thread = sj_clock_in(execution, index);
+    for (size_t slice = 0; sj_job_take(&execution->job, self->partitions, &slice);) {
+        sj_filter_clear(&self->filter, slice);
+        sj_partition_reader reader = {.partition = sj_partition_of(execution, self->build, slice)};
+        for (sj_batch batch; sj_partition_read(&reader, &batch);)
+            sj_filter_add(&self->filter, batch.codes, batch.count);
+    }
+    sj_account(execution, thread, index, SJ_PHASE_BUILD);
+}
+
+static bool filter_stops_enough(const sj_shared *self) {
+    const sj_execution *execution = self->execution;
+    const size_t rows = execution->keys.sources[self->probe].rows;
+    const size_t runs = sj_sample_runs(rows, FILTER_SAMPLE);
+    size_t tested = 0, passed = 0;
+    for (size_t run = 0; run < runs; run++)
+        for (sj_row_range range = sj_sample_run(rows, runs, run); range.begin < range.end;) {
+            const sj_batch batch = sj_encode(execution->threads[0].encoder, &execution->keys,
+                                             self->probe, &range.begin, range.end, false)
+                                       .batch;
+            sj_mask mask;
+            tested += batch.count;
+            passed += sj_filter_test(&self->filter, batch.codes, batch.count, &mask);
+        }
+    /* A test costs about half of what it saves a row that it stops. */
+    return 2 * passed < tested;
+}
+
+static void consider_filter(sj_shared *self, size_t keys, size_t table_bytes) {
+    sj_execution *execution = self->execution;
+    const sj_keys *codes = &execution->keys;
+    self->filtered =
+        !codes->dense_bits &&
+        sj_tune_try_filter(execution->context->caches, table_bytes, sj_filter_bytes(keys),
+                           codes->sources[self->build].rows, codes->sources[self->probe].rows) &&
+        sj_filter_init(&self->filter, codes->simd, codes->width, keys, self->partitions,
+                       &execution->arena) &&
+        sj_job_step(&execution->job, fill_filter_task, self) && filter_stops_enough(self);
+}
+
+/* The hash spreads distinct keys evenly, so one partition tells how many there are in all. */
+static bool guess_keys(sj_shared *self) {
+    sj_execution *execution = self->execution;
+    sj_thread *thread = &execution->threads[0];
+    const size_t rows = execution->keys.sources[self->build].rows;
+    self->guess.slice_keys = rows;
+    if (self->partitions == 1)
+        return true;
+    sj_table trial;
+    if (!sj_build_part(execution, thread, &trial, self->build, 0, self->partition_bits,
+                       self->partitions))
+        return false;
+    const size_t keys = trial.slice_key_counts[0];
+    self->guess = (sj_guess){keys + keys / 8, thread->saw_repeats};
+    return true;
+}
+
+void sj_run_shared(sj_execution *execution) {
+    const sj_request *request = execution->request;
+    const sj_algorithm asked = request->options.algorithm;
+    const sj_caches caches = execution->context->caches;
+    const sj_index_shape shape = sj_shape_of(execution, 0);
+    const size_t rows = request->rows[request->build];
+
+    sj_shared self = {execution, request->build, sj_other(request->build), .filtered = false};
+    self.partition_bits =
+        (unsigned)sj_max(sj_tune_partition_bits(caches, sj_index_bytes(shape, rows), 1),
+                         asked == SJ_ALGORITHM_RADIX);
+    self.partitions = (size_t)1 << self.partition_bits;
+    sj_end_planning(execution);
+    if (!sj_job_step(&execution->job, partition_build_task, &self) || !guess_keys(&self))
+        return;
+
+    const size_t keys = sj_min(self.guess.slice_keys * self.partitions, rows);
+    size_t table_bytes = sj_index_bytes(shape, keys);
+    if (self.guess.repeats && execution->local.rule.pairs)
+        table_bytes +=
+            keys * sizeof(sj_group) + (execution->local.count_only ? 0 : rows * sizeof(uint32_t));
+    consider_filter(&self, keys, table_bytes);
+
+    const bool one_table = asked == SJ_ALGORITHM_AUTO
+                               ? sj_tune_one_table(caches, &execution->keys, table_bytes)
+                               : asked == SJ_ALGORITHM_HASH;
+    execution->stats.algorithm = one_table ? SJ_ALGORITHM_HASH : SJ_ALGORITHM_RADIX;
+    execution->stats.partitions = one_table ? 1 : (unsigned)self.partitions;
+    if (one_table)
+        sj_shared_hash_join(&self);
+    else
+        sj_shared_radix_join(&self);
+}

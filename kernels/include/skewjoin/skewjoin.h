@@ -1,0 +1,236 @@
+/* libskewjoin: in-memory equi-joins of Arrow-layout key columns. docs/c-api.md is the manual.
+ *
+ * In every options struct, zero means the default. No function prints or aborts: each returns a
+ * status and, if `error` is not NULL, a message. */
+#ifndef SKEWJOIN_H
+#define SKEWJOIN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SJ_API __attribute__((visibility("default")))
+
+#define SJ_MAX_DOP 4096
+#define SJ_MAX_THREADS 1024
+#define SJ_MAX_KEYS 64
+#define SJ_MAX_ROWS (UINT32_MAX - 1)
+
+/* ---- Errors ---- */
+
+typedef enum {
+    SJ_OK,
+    SJ_INVALID,   /* a bad option or a malformed input */
+    SJ_BAD_TYPE,  /* a key type that cannot be joined, or two that cannot be compared */
+    SJ_NO_MEMORY, /* the memory limit or the allocator refused */
+    SJ_CANCELLED, /* a callback asked to stop */
+    SJ_SYSTEM     /* the operating system refused a thread, a binding or the topology */
+} sj_status;
+
+typedef struct {
+    char message[512];
+} sj_error;
+
+/* ---- Vocabulary ---- */
+
+typedef enum {
+    SJ_JOIN_INNER,
+    SJ_JOIN_LEFT,
+    SJ_JOIN_RIGHT,
+    SJ_JOIN_FULL,
+    SJ_JOIN_SEMI,
+    SJ_JOIN_ANTI,
+    SJ_JOIN_NOT_IN
+} sj_kind;
+
+typedef enum { SJ_ALGORITHM_AUTO, SJ_ALGORITHM_HASH, SJ_ALGORITHM_RADIX } sj_algorithm;
+typedef enum { SJ_ISA_AUTO, SJ_ISA_SCALAR, SJ_ISA_AVX2, SJ_ISA_NEON } sj_isa;
+typedef enum { SJ_BUILD_AUTO, SJ_BUILD_LEFT, SJ_BUILD_RIGHT } sj_build;
+typedef enum { SJ_LEFT, SJ_RIGHT } sj_side;
+
+typedef enum {
+    SJ_PHASE_PLAN,      /* measuring key ranges, finding popular keys */
+    SJ_PHASE_PARTITION, /* scanning, encoding and copying rows to their partition or worker */
+    SJ_PHASE_BUILD,
+    SJ_PHASE_PROBE,
+    SJ_PHASE_FINISH, /* emitting rows whose match marks several workers held */
+    SJ_PHASE_COUNT
+} sj_phase;
+
+typedef enum {
+    SJ_NAMES_KIND,
+    SJ_NAMES_STRATEGY,
+    SJ_NAMES_ALGORITHM,
+    SJ_NAMES_ISA,
+    SJ_NAMES_BUILD,
+    SJ_NAMES_PHASE
+} sj_names;
+
+/* The name of an enumerator, or of the index-th strategy. NULL past the last. */
+SJ_API const char *sj_name(sj_names names, size_t index);
+
+/* The inverse of sj_name. The message for an unknown name lists the known ones. */
+SJ_API sj_status sj_parse_name(sj_names names, const char *name, size_t *index, sj_error *error);
+
+SJ_API bool sj_isa_available(sj_isa isa);
+SJ_API const char *sj_version(void);
+
+/* ---- Context: threads, pinning and memory ---- */
+
+typedef struct {
+    /* Called from any thread. `node` is the operating system's number of the NUMA node that will
+     * use the memory, or -1 for any. Returns NULL on failure. */
+    void *(*allocate)(void *state, size_t size, size_t alignment, int node);
+    void (*release)(void *state, void *memory, size_t size);
+    void *state;
+} sj_allocator;
+
+typedef struct {
+    sj_allocator allocator; /* default: huge pages, placed by first touch */
+    size_t retain_limit;    /* bytes kept between joins; default: a quarter of the memory */
+    size_t l2_bytes;        /* cache sizes to tune for; default: hwloc's */
+    size_t l3_bytes;
+    bool unpinned;
+} sj_context_options;
+
+typedef struct {
+    int cpu, node; /* the operating system's numbers */
+} sj_place;
+
+typedef struct {
+    const char *cpu_model;
+    unsigned cpus, cores, nodes; /* those that the process may use */
+    unsigned default_threads;
+    const sj_place *places; /* thread t is pinned to places[t % cpus] */
+    size_t l2_bytes, l3_bytes;
+} sj_machine;
+
+typedef struct sj_context sj_context;
+
+SJ_API sj_status sj_context_create(const sj_context_options *options, sj_context **context,
+                                   sj_error *error);
+/* Results stay valid after their context is gone. */
+SJ_API void sj_context_destroy(sj_context *context);
+SJ_API const sj_machine *sj_context_machine(const sj_context *context);
+/* Gives retained memory back to the allocator, and returns its size. */
+SJ_API size_t sj_context_trim(sj_context *context);
+/* Bytes that the process could still take: the less of the machine's and its cgroup's. */
+SJ_API size_t sj_available_memory(void);
+
+/* ---- Input ---- */
+
+#define SJ_INT32 "i"
+#define SJ_INT64 "l"
+#define SJ_FLOAT64 "g"
+#define SJ_STRING "u"
+
+/* One chunk of one key column, in Arrow's layout. Nothing is copied or owned. */
+typedef struct sj_column {
+    const char *format; /* an Arrow format string; for a dictionary column, that of the indices */
+    size_t length;
+    const void *values;                 /* numbers, dictionary indices, string offsets or views */
+    const uint8_t *validity;            /* a set bit for each row that is not NULL; may be NULL */
+    size_t offset;                      /* rows to skip in `values` and `validity` */
+    const void *const *data;            /* strings: the buffers that hold the bytes */
+    const int64_t *data_sizes;          /* string views: the size of each of those */
+    size_t data_count;                  /* string views: their number */
+    const struct sj_column *dictionary; /* the values that the indices stand for */
+    const char *extension;              /* names a special meaning; joins only with the same one */
+} sj_column;
+
+/* The key columns of one side. Rows are numbered through the chunks in order. */
+typedef struct {
+    const sj_column *columns; /* columns[chunk * keys + key] */
+    size_t keys;
+    size_t chunks; /* at least 1 */
+} sj_input;
+
+/* ---- Joins ---- */
+
+/* Row numbers. Where `left` or `right` is NULL, these rows have no partner on that side. */
+typedef struct {
+    const uint32_t *left, *right;
+    size_t count;
+} sj_pairs;
+
+typedef struct {
+    sj_kind kind;
+    bool nulls_equal;
+    const char *strategy; /* default: "shared" */
+    unsigned dop;         /* default: the thread count */
+    unsigned threads;     /* default: the cores allowed, or fewer for a small input */
+    sj_algorithm algorithm;
+    sj_isa isa;
+    sj_build build;
+    double popular_share; /* "hybrid": the share of probe rows that makes a key popular */
+    size_t memory_limit;  /* bytes of scratch and output; default: 90% of the available memory */
+
+    /* Sees every batch of pairs, on the thread that made it. Returning false cancels. */
+    bool (*on_pairs)(void *state, const sj_pairs *pairs, unsigned thread);
+    /* Runs on the calling thread about every 20 ms. Returning false cancels. */
+    bool (*on_tick)(void *state);
+    void *state;
+} sj_options;
+
+typedef struct {
+    unsigned thread;
+    int cpu; /* where that thread is pinned, or -1 */
+    uint64_t rows_scanned;
+    uint64_t rows_in[2]; /* by sj_side, copies included */
+    uint64_t rows_out;
+    uint64_t load; /* rows in plus rows out */
+    uint64_t bytes_sent, bytes_received;
+    uint64_t comparisons;
+    double started[SJ_PHASE_COUNT]; /* seconds after the join began */
+    double seconds[SJ_PHASE_COUNT];
+} sj_worker_stats;
+
+typedef struct {
+    uint64_t input_rows[2];
+    uint64_t output_rows;
+    uint64_t replicated_rows; /* copies beyond the first */
+    uint64_t comparisons;     /* buckets examined by probes, plus keys verified */
+    double overload;          /* the busiest worker's load over a perfectly even one */
+    size_t popular_keys;
+    size_t peak_bytes;
+    double seconds;
+    double serial_seconds; /* the part that no worker ran */
+
+    /* What ran. None of these is "auto". */
+    sj_algorithm algorithm;
+    sj_isa isa;
+    sj_side build;
+    unsigned partitions; /* under an exchange, per worker */
+    unsigned threads;
+    unsigned dop;
+    const sj_worker_stats *workers; /* `dop` of them */
+} sj_stats;
+
+typedef struct {
+    sj_stats stats;
+    const sj_pairs *chunks; /* filled by sj_join only; in no particular order */
+    size_t chunk_count;
+} sj_result;
+
+/* Collects the pairs. `options` may be NULL. On failure, *result is NULL. */
+SJ_API sj_status sj_join(sj_context *context, const sj_input *left, const sj_input *right,
+                         const sj_options *options, sj_result **result, sj_error *error);
+
+/* Hands the pairs to options->on_pairs and keeps none. */
+SJ_API sj_status sj_stream(sj_context *context, const sj_input *left, const sj_input *right,
+                           const sj_options *options, sj_result **result, sj_error *error);
+
+/* Finds stats.output_rows without making the pairs. */
+SJ_API sj_status sj_count(sj_context *context, const sj_input *left, const sj_input *right,
+                          const sj_options *options, sj_result **result, sj_error *error);
+
+SJ_API void sj_result_release(sj_result *result);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

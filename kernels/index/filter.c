@@ -1,0 +1,42 @@
+#include "index/filter.h"
+
+#include "base/hash.h"
+
+/* Eight bits a key let about one absent key in twenty through. */
+enum { KEYS_PER_WORD = 4 };
+
+size_t sj_filter_bytes(size_t keys) {
+    return keys / KEYS_PER_WORD * sizeof(uint32_t);
+}
+
+bool sj_filter_init(sj_filter *filter, const sj_primitives *simd, size_t width, size_t keys,
+                    size_t slices, sj_arena *arena) {
+    const size_t slice_words = keys / KEYS_PER_WORD / slices + 1;
+    uint32_t *words = sj_arena_allocate(arena, slice_words * slices * sizeof *words);
+    *filter = (sj_filter){simd, width, words, (uint32_t)slice_words, (uint32_t)slices};
+    return words != NULL;
+}
+
+void sj_filter_clear(const sj_filter *filter, size_t slice) {
+    memset(filter->words + slice * filter->slice_words, 0,
+           filter->slice_words * sizeof *filter->words);
+}
+
+static void locate(const sj_filter *filter, const void *codes, size_t n, uint32_t *positions) {
+    filter->simd->scale(filter->width, codes, n, 1, filter->slice_words * filter->slices,
+                        positions);
+}
+
+void sj_filter_add(const sj_filter *filter, const void *codes, size_t n) {
+    uint32_t positions[SJ_BATCH + SJ_SLACK];
+    locate(filter, codes, n, positions);
+    for (size_t i = 0; i < n; i++)
+        filter->words[positions[i]] |= sj_filter_pattern(sj_code_at(codes, i, filter->width));
+}
+
+size_t sj_filter_test(const sj_filter *filter, const void *codes, size_t n, sj_mask *passed) {
+    uint32_t positions[SJ_BATCH + SJ_SLACK], words[SJ_BATCH + SJ_SLACK];
+    locate(filter, codes, n, positions);
+    filter->simd->gather(filter->words, positions, n, false, words);
+    return filter->simd->covers(filter->width, words, codes, n, passed);
+}

@@ -1,0 +1,39 @@
+/* A map from distinct codes to 32-bit values: buckets, or a plain array when codes are dense.
+ *
+ * It is cut into slices by the codes' leading bits. An insertion never leaves its slice, so
+ * threads fill different slices without atomics, each within its own cache. */
+#pragma once
+
+#include "base/arena.h"
+#include "simd/primitives.h"
+
+typedef struct {
+    const sj_primitives *simd;
+    size_t width;
+    unsigned dense_bits;  /* not 0: codes are numbers of this many bits, aligned to the top */
+    unsigned shared_bits; /* leading bits that all the codes have in common */
+    unsigned slice_bits;  /* the bits after those, which choose the slice */
+    size_t l2_bytes;
+} sj_index_shape;
+
+typedef struct {
+    sj_index_shape shape;
+    void *cells;
+    uint32_t slice_cells;
+    size_t bytes;
+} sj_index;
+
+/* What `keys` distinct codes would take, in all. */
+size_t sj_index_bytes(sj_index_shape shape, size_t keys);
+
+/* A slice then holds `slice_keys` codes at full speed, and half as many again at most. It must be
+ * cleared before use. */
+bool sj_index_init(sj_index *index, sj_index_shape shape, size_t slice_keys, sj_arena *arena);
+void sj_index_clear(const sj_index *index, size_t slice);
+
+/* As the primitive of that name. All the codes belong to `slice`. */
+size_t sj_index_insert(const sj_index *index, size_t slice, sj_batch batch, uint32_t first_id,
+                       uint32_t *found);
+
+/* found[i] becomes the value of codes[i], or SJ_MISS. Returns the number of cells examined. */
+size_t sj_index_find(const sj_index *index, const void *codes, size_t n, uint32_t *found);

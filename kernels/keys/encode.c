@@ -1,0 +1,148 @@
+#include "keys/encode.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/hash.h"
+#include "keys/text.h"
+
+static const sj_packing AS_IS = {.wrap = UINT64_MAX, .limit = UINT64_MAX};
+
+/* An array of keys that still have `packing` to be applied. */
+typedef struct {
+    const void *keys;
+    size_t width;
+    sj_packing packing;
+} raw_words;
+
+static void hash_values(const sj_field *field, const sj_value *values, size_t n, uint64_t *words) {
+    if (field->form == SJ_FORM_BYTES)
+        for (size_t i = 0; i < n; i++)
+            words[i] = XXH3_64bits(values[i].bytes.data, values[i].bytes.size);
+    else
+        for (size_t i = 0; i < n; i++)
+            words[i] = sj_mix64((uint64_t)(values[i].number >> 64)) + (uint64_t)values[i].number;
+}
+
+static void rebase_wide(const sj_field *field, const sj_value *values, size_t n, uint64_t *words) {
+    for (size_t i = 0; i < n; i++) {
+        const sj_uint128 distance = (sj_uint128)values[i].number - (sj_uint128)field->wide_base;
+        words[i] = distance < field->packing.limit ? (uint64_t)distance : field->packing.limit;
+    }
+}
+
+/* The open slice's words: exact if the keys are, or else fit for hashing. */
+static raw_words read_field(sj_encoder *self, const sj_keys *keys, const sj_field *field) {
+    raw_words raw = {self->field_words, 8, field->packing};
+    if (field->form == SJ_FORM_WORDS) {
+        raw.keys = sj_slice_words(&self->slice, sj_field_native_width(field), self->field_words,
+                                  &raw.width);
+        return raw;
+    }
+    const size_t n = self->slice.count;
+    sj_slice_values(&self->slice, self->values);
+    if (keys->hashed)
+        hash_values(field, self->values, n, self->field_words);
+    else if (field->form == SJ_FORM_WIDE)
+        rebase_wide(field, self->values, n, self->field_words);
+    else
+        sj_text_pack(field->prefix, field->digits, field->packing.limit, self->values, n,
+                     self->field_words);
+    raw.packing = AS_IS;
+    raw.packing.shift = field->packing.shift;
+    return raw;
+}
+
+/* Adds a field to self->words: in its own bits, or by mixing what is there first. */
+static void add_field(sj_encoder *self, const sj_keys *keys, const sj_field *field, raw_words raw) {
+    const sj_slice *slice = &self->slice;
+    const size_t n = slice->count;
+    const bool first = field == keys->fields;
+    const bool has_null_values = field->null_is_value && slice->nullable;
+    const bool apart = !first && (keys->hashed || has_null_values);
+
+    uint64_t *words = apart ? self->codes.wide : self->words;
+    if (first || apart)
+        memset(words, 0, n * sizeof *words);
+    keys->simd->pack(raw.width, raw.keys, n, &raw.packing, words);
+    if (has_null_values) {
+        const uint64_t null_word =
+            keys->hashed ? sj_mix64(SJ_GOLDEN) : (field->packing.limit + 1) << raw.packing.shift;
+        for (size_t i = 0; i < n; i++)
+            words[i] = sj_bit(slice->valid.bytes, i) ? words[i] : null_word;
+    }
+    if (apart && keys->hashed)
+        keys->simd->hash(8, self->words, n, self->words);
+    for (size_t i = 0; apart && i < n; i++)
+        self->words[i] += words[i];
+}
+
+/* Whether the final step can apply a lone field's packing by itself. */
+static bool needs_no_packing(const sj_keys *keys, raw_words raw) {
+    const sj_field *field = keys->fields;
+    return keys->count == 1 && !field->null_is_value &&
+           raw.packing.wrap == sj_low_mask(8 * (unsigned)raw.width) &&
+           (keys->width == 4 || raw.packing.limit == UINT64_MAX);
+}
+
+static void make_codes(sj_encoder *self, const sj_keys *keys, raw_words raw, size_t n) {
+    const sj_primitives *simd = keys->simd;
+    if (keys->width == 4 && (raw.width == 8 || keys->fields->measured || keys->dense_bits)) {
+        simd->rebase(raw.width, raw.keys, n, raw.packing.base,
+                     (uint32_t)sj_min(raw.packing.limit, UINT32_MAX),
+                     keys->dense_bits ? 32 - keys->dense_bits : 0, self->codes.narrow);
+        raw.keys = &self->codes;
+    }
+    if (!keys->dense_bits)
+        simd->hash(keys->width, raw.keys, n, &self->codes);
+    if (SJ_UNLIKELY(keys->hash_mask != UINT64_MAX) && keys->hashed)
+        for (size_t i = 0; i < n; i++)
+            self->codes.wide[i] &= keys->hash_mask;
+}
+
+sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, size_t *row,
+                     size_t end, bool want_null_rows) {
+    const sj_primitives *simd = keys->simd;
+    const sj_source *source = &keys->sources[side];
+    const sj_stretch stretch = sj_source_stretch(source, *row, end);
+    const uint32_t first_row = (uint32_t)*row;
+    const size_t n = stretch.count;
+    *row += n;
+
+    sj_encoded encoded = {
+        {&encoder->codes, encoder->rows, 0}, want_null_rows ? encoder->null_rows : NULL, 0};
+    raw_words raw = {0};
+    sj_mask valid;
+    bool nullable = false;
+    sj_mask_fill(&valid, true);
+    for (size_t key = 0; key < keys->count; key++) {
+        const sj_field *field = &keys->fields[key];
+        sj_slice_open(&encoder->slice, &field->types[side], source, key, stretch);
+        raw = read_field(encoder, keys, field);
+        if (!sj_keys_accept(keys, &encoder->slice, side, key))
+            return encoded;
+        if (encoder->slice.nullable && !field->null_is_value) {
+            sj_mask_and(&valid, &encoder->slice.valid);
+            nullable = true;
+        }
+        if (!needs_no_packing(keys, raw)) {
+            add_field(encoder, keys, field, raw);
+            raw = (raw_words){encoder->words, 8, AS_IS};
+        }
+    }
+
+    encoded.batch.count = nullable ? sj_mask_count(&valid, n) : n;
+    encoded.nulls = n - encoded.batch.count;
+    if (encoded.nulls) {
+        simd->select(&valid, first_row, n, encoder->rows);
+        simd->compress(raw.width, raw.keys, &valid, n, encoder->words);
+        raw.keys = encoder->words;
+        sj_mask_invert(&valid);
+        if (want_null_rows)
+            simd->select(&valid, first_row, n, encoder->null_rows);
+    } else {
+        simd->iota(first_row, n, encoder->rows);
+    }
+    make_codes(encoder, keys, raw, encoded.batch.count);
+    return encoded;
+}

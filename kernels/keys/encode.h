@@ -1,0 +1,26 @@
+/* Turning a side's rows into batches of codes, with the rows whose key is NULL set apart. */
+#pragma once
+
+#include "keys/keys.h"
+
+/* One thread's working space. What sj_encode returns points into it. */
+typedef struct {
+    _Alignas(SJ_LINE) sj_codes codes;
+    _Alignas(SJ_LINE) uint32_t rows[SJ_BATCH + SJ_SLACK];
+    _Alignas(SJ_LINE) uint32_t null_rows[SJ_BATCH + SJ_SLACK];
+    _Alignas(SJ_LINE) uint64_t words[SJ_BATCH + SJ_SLACK];
+    uint64_t field_words[SJ_BATCH];
+    sj_value values[SJ_BATCH];
+    sj_slice slice;
+} sj_encoder;
+
+typedef struct {
+    sj_batch batch;
+    const uint32_t *null_rows; /* NULL unless asked for */
+    size_t nulls;
+} sj_encoded;
+
+/* Encodes the next rows from *row on, short of `end`, and moves *row past them. Malformed input
+ * fails the join and gives no rows. */
+sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, size_t *row,
+                     size_t end, bool want_null_rows);

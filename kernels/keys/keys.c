@@ -1,0 +1,124 @@
+/* Pairing the two sides' columns into fields, and comparing keys by value. */
+#include "keys/keys.h"
+
+static bool may_hold_nulls(const sj_source *source, const sj_type *type, size_t key) {
+    bool found = type->values.layout == SJ_LAYOUT_NONE;
+    for (size_t chunk = 0; !found && chunk < source->input->chunks; chunk++) {
+        const sj_column *column = sj_source_column(source, chunk, key);
+        found = column->validity || (column->dictionary && column->dictionary->validity);
+    }
+    return found;
+}
+
+/* Bits that a domain needs to hold this type's values. */
+static unsigned bits_in_domain(sj_storage storage, bool signed_domain) {
+    if (storage.layout == SJ_LAYOUT_FLOAT)
+        return 64;
+    if (storage.layout == SJ_LAYOUT_BITS || storage.layout == SJ_LAYOUT_NONE)
+        return 1;
+    return 8 * (unsigned)storage.width + (signed_domain && storage.layout == SJ_LAYOUT_UNSIGNED);
+}
+
+static void choose_form(sj_field *field) {
+    const sj_storage a = field->types[SJ_LEFT].values, b = field->types[SJ_RIGHT].values;
+    field->bits = SJ_TOO_MANY_BITS;
+    if (sj_holds_bytes(a) || sj_holds_bytes(b)) {
+        field->form = SJ_FORM_BYTES;
+        return;
+    }
+    field->is_signed = a.layout == SJ_LAYOUT_SIGNED || b.layout == SJ_LAYOUT_SIGNED;
+    const unsigned bits =
+        (unsigned)sj_max(bits_in_domain(a, field->is_signed), bits_in_domain(b, field->is_signed));
+    if (bits > 64 || field->types[SJ_LEFT].factor != field->types[SJ_RIGHT].factor) {
+        field->form = SJ_FORM_WIDE;
+        return;
+    }
+    field->form = SJ_FORM_WORDS;
+    field->domain_bits = bits;
+    field->bits = bits + field->null_is_value;
+    field->packing = (sj_packing){.wrap = sj_low_mask(bits), .limit = sj_low_mask(bits)};
+}
+
+bool sj_keys_init(sj_keys *keys, const sj_input *const inputs[2], bool nulls_equal,
+                  const sj_primitives *simd, sj_arena *arena) {
+    *keys = (sj_keys){.simd = simd,
+                      .outcome = arena->budget->outcome,
+                      .count = inputs[SJ_LEFT]->keys,
+                      .hash_mask = UINT64_MAX};
+    keys->fields = sj_arena_zeroed(arena, keys->count * sizeof *keys->fields);
+    if (!keys->fields || !sj_source_init(&keys->sources[SJ_LEFT], inputs[SJ_LEFT], arena) ||
+        !sj_source_init(&keys->sources[SJ_RIGHT], inputs[SJ_RIGHT], arena))
+        return false;
+
+    for (size_t key = 0; key < keys->count; key++) {
+        sj_field *field = &keys->fields[key];
+        field->null_is_value = nulls_equal;
+        for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+            sj_type_of(&inputs[side]->columns[key], &field->types[side]);
+            field->null_is_value = field->null_is_value &&
+                                   may_hold_nulls(&keys->sources[side], &field->types[side], key);
+        }
+        if (!sj_types_reconcile(field->types)) {
+            sj_fail(keys->outcome, SJ_BAD_TYPE,
+                    "key %zu is %s on the left and %s on the right, which cannot be compared "
+                    "exactly; cast one of them",
+                    key + 1, field->types[SJ_LEFT].name, field->types[SJ_RIGHT].name);
+            return false;
+        }
+        choose_form(field);
+    }
+    return true;
+}
+
+bool sj_keys_accept(const sj_keys *keys, const sj_slice *slice, sj_side side, size_t key) {
+    if (slice->malformed)
+        sj_fail(keys->outcome, SJ_INVALID,
+                "%s key %zu is malformed: an offset, view or dictionary index is out of bounds",
+                sj_side_name(side), key + 1);
+    return !slice->malformed;
+}
+
+bool sj_keys_any_null(const sj_keys *keys, sj_side side) {
+    const sj_source *source = &keys->sources[side];
+    sj_slice slice;
+    for (size_t key = 0; key < keys->count; key++) {
+        const sj_type *type = &keys->fields[key].types[side];
+        const size_t rows = may_hold_nulls(source, type, key) ? source->rows : 0;
+        for (size_t row = 0; row < rows; row += slice.count) {
+            sj_slice_open(&slice, type, source, key, sj_source_stretch(source, row, rows));
+            if (slice.nullable && sj_mask_count(&slice.valid, slice.count) < slice.count)
+                return true;
+        }
+    }
+    return false;
+}
+
+SJ_INLINE bool same_bytes(sj_bytes a, sj_bytes b) {
+    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
+size_t sj_keys_differ(const sj_keys *keys, const sj_side sides[2], const uint32_t *const rows[2],
+                      size_t n, sj_mask *differ) {
+    sj_value values[2][SJ_GATHER];
+    bool is_null[2][SJ_GATHER];
+    sj_mask_fill(differ, false);
+    for (size_t key = 0; key < keys->count; key++) {
+        const sj_field *field = &keys->fields[key];
+        for (size_t first = 0; first < n; first += SJ_GATHER) {
+            const size_t count = sj_min(n - first, SJ_GATHER);
+            for (size_t s = 0; s < 2; s++)
+                sj_gather_values(&field->types[sides[s]], &keys->sources[sides[s]], key,
+                                 rows[s] + first, count, values[s], is_null[s]);
+            for (size_t i = 0; i < count; i++) {
+                bool same = is_null[0][i] && is_null[1][i];
+                if (!is_null[0][i] && !is_null[1][i])
+                    same = field->form == SJ_FORM_BYTES
+                               ? same_bytes(values[0][i].bytes, values[1][i].bytes)
+                               : values[0][i].number == values[1][i].number;
+                if (SJ_UNLIKELY(!same))
+                    sj_mask_put(differ, first + i, true);
+            }
+        }
+    }
+    return sj_mask_count(differ, n);
+}

@@ -1,0 +1,162 @@
+/* Measuring the keys, so that they pack into fewer bits than their types have. The outcome depends
+ * only on the set of values, not on their order or on the threads. */
+#include "keys/keys.h"
+#include "keys/text.h"
+
+enum { MORSEL = 16 * SJ_BATCH };
+
+typedef struct {
+    bool any;
+    sj_int128 low, high;
+    sj_text_extent text;
+} extent;
+
+typedef struct {
+    const sj_keys *keys;
+    sj_job *job;
+    sj_side side;
+    unsigned useful_bits; /* a longer result would change nothing */
+    atomic_bool useless;
+    extent *extents; /* [thread * keys->count + key] */
+} survey;
+
+static void widen(extent *seen, sj_int128 low, sj_int128 high) {
+    seen->low = seen->any && seen->low < low ? seen->low : low;
+    seen->high = seen->any && seen->high > high ? seen->high : high;
+    seen->any = true;
+}
+
+static void measure_words(const sj_keys *keys, const sj_field *field, const sj_slice *slice,
+                          extent *seen) {
+    uint64_t scratch[SJ_BATCH + SJ_SLACK];
+    size_t width = 0, n = slice->count;
+    const void *words = sj_slice_words(slice, sj_field_native_width(field), scratch, &width);
+    if (slice->nullable) {
+        n = keys->simd->compress(width, words, &slice->valid, n, scratch);
+        words = scratch;
+    }
+    /* Flipping the sign bit makes signed order unsigned. */
+    const uint64_t bias = field->is_signed ? UINT64_C(1) << (8 * width - 1) : 0;
+    uint64_t bounds[2] = {UINT64_MAX, 0};
+    keys->simd->range(width, words, n, bias, bounds);
+    if (n)
+        widen(seen, (sj_int128)bounds[0] - bias, (sj_int128)bounds[1] - bias);
+}
+
+static void measure_values(const sj_field *field, sj_slice *slice, extent *seen) {
+    sj_value values[SJ_BATCH];
+    sj_slice_values(slice, values);
+    size_t n = slice->nullable ? 0 : slice->count;
+    for (size_t i = 0; slice->nullable && i < slice->count; i++) {
+        values[n] = values[i];
+        n += sj_bit(slice->valid.bytes, i);
+    }
+    if (field->form == SJ_FORM_BYTES)
+        sj_text_measure(&seen->text, values, n);
+    for (size_t i = 0; field->form == SJ_FORM_WIDE && i < n; i++)
+        widen(seen, values[i].number, values[i].number);
+}
+
+/* The largest word of a field that is cut down to this extent, or 0 if none is large enough. */
+static uint64_t limit_for(const sj_field *field, const extent *seen, bool *digits) {
+    if (field->form == SJ_FORM_BYTES)
+        return sj_text_limit(&seen->text, digits);
+    const sj_uint128 span = (sj_uint128)seen->high - (sj_uint128)seen->low;
+    return span < UINT64_MAX - 1 ? (uint64_t)span + 1 : 0;
+}
+
+static unsigned bits_for(const sj_field *field, const extent *seen) {
+    bool digits = false;
+    const uint64_t limit = limit_for(field, seen, &digits);
+    return (unsigned)sj_min(limit ? sj_bit_width(limit + field->null_is_value) : SJ_TOO_MANY_BITS,
+                            field->bits);
+}
+
+static unsigned total_bits(const sj_keys *keys, const extent *extents) {
+    unsigned bits = 0;
+    for (size_t key = 0; key < keys->count; key++)
+        bits += extents ? bits_for(&keys->fields[key], &extents[key]) : keys->fields[key].bits;
+    return bits;
+}
+
+static void measure_rows(survey *self, size_t begin, size_t end, extent *extents) {
+    const sj_keys *keys = self->keys;
+    const sj_source *source = &keys->sources[self->side];
+    sj_slice slice;
+    while (begin < end && !atomic_load_explicit(&self->useless, memory_order_relaxed)) {
+        const sj_stretch stretch = sj_source_stretch(source, begin, end);
+        for (size_t key = 0; key < keys->count; key++) {
+            const sj_field *field = &keys->fields[key];
+            sj_slice_open(&slice, &field->types[self->side], source, key, stretch);
+            if (field->form == SJ_FORM_WORDS)
+                measure_words(keys, field, &slice, &extents[key]);
+            else
+                measure_values(field, &slice, &extents[key]);
+            if (!sj_keys_accept(keys, &slice, self->side, key))
+                return;
+        }
+        if (total_bits(keys, extents) > self->useful_bits)
+            atomic_store_explicit(&self->useless, true, memory_order_relaxed);
+        begin += stretch.count;
+    }
+}
+
+static void measure_task(void *argument, unsigned thread) {
+    survey *self = argument;
+    const size_t rows = self->keys->sources[self->side].rows, count = self->keys->count;
+    extent mine[SJ_MAX_KEYS];
+    memcpy(mine, &self->extents[thread * count], count * sizeof *mine);
+    for (size_t morsel = 0; !atomic_load(&self->useless) &&
+                            sj_job_take(self->job, sj_divide_up(rows, MORSEL), &morsel);)
+        measure_rows(self, morsel * MORSEL, sj_min(rows, (morsel + 1) * MORSEL), mine);
+    memcpy(&self->extents[thread * count], mine, count * sizeof *mine);
+}
+
+static void cut_down(sj_field *field, const extent *seen) {
+    const unsigned bits = bits_for(field, seen);
+    if (bits == field->bits)
+        return;
+    field->measured = true;
+    field->bits = bits;
+    field->packing.limit = limit_for(field, seen, &field->digits);
+    field->packing.base = (uint64_t)seen->low;
+    field->wide_base = seen->low;
+    field->prefix = seen->text.prefix;
+}
+
+static bool measure(sj_keys *keys, sj_code_goal goal, unsigned useful_bits, sj_job *job,
+                    sj_arena *arena) {
+    survey self = {.keys = keys, .job = job, .useful_bits = useful_bits};
+    self.extents = sj_arena_zeroed(arena, job->threads * keys->count * sizeof(extent));
+    for (self.side = SJ_LEFT; self.side <= SJ_RIGHT; self.side++)
+        if (goal.measure[self.side] && !sj_job_step(job, measure_task, &self))
+            return false;
+
+    for (size_t i = keys->count; i < job->threads * keys->count; i++) {
+        extent *merged = &self.extents[i % keys->count];
+        if (self.extents[i].any)
+            widen(merged, self.extents[i].low, self.extents[i].high);
+        sj_text_merge(&merged->text, &self.extents[i].text);
+    }
+    if (!atomic_load(&self.useless) && total_bits(keys, self.extents) <= useful_bits)
+        for (size_t key = 0; key < keys->count; key++)
+            cut_down(&keys->fields[key], &self.extents[key]);
+    return true;
+}
+
+bool sj_keys_choose_codes(sj_keys *keys, sj_code_goal goal, sj_job *job, sj_arena *arena) {
+    unsigned bits = total_bits(keys, NULL);
+    const unsigned next_step = bits > 64 ? 64 : bits > 32 ? 32 : goal.dense_bits;
+    if (bits > goal.worth_bits && !measure(keys, goal, next_step, job, arena))
+        return false;
+
+    bits = total_bits(keys, NULL);
+    keys->hashed = bits > 64;
+    keys->width = bits > 32 ? 8 : 4;
+    keys->dense_bits = bits <= goal.dense_bits ? bits : 0;
+    for (size_t key = 0; !keys->hashed && key < keys->count; key++) {
+        bits -= keys->fields[key].bits;
+        keys->fields[key].packing.shift = bits;
+    }
+    return true;
+}

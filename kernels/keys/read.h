@@ -1,0 +1,50 @@
+/* Reading key values out of every Arrow layout, in order or by row number. */
+#pragma once
+
+#include "base/bitmap.h"
+#include "keys/source.h"
+#include "keys/type.h"
+
+typedef struct {
+    const uint8_t *data;
+    uint32_t size;
+    uint32_t room; /* bytes that may be read from `data` on; at least `size` */
+} sj_bytes;
+
+/* Numbers are in the common unit. A float is the bits of its float64, with one zero and one NaN. */
+typedef union {
+    sj_int128 number;
+    sj_bytes bytes;
+} sj_value;
+
+/* One column of one stretch, with any dictionary looked through. */
+typedef struct {
+    const sj_type *type;
+    const sj_column *column; /* that holds the values */
+    size_t first, count;
+    bool nullable; /* if not, `valid` is unset */
+    bool blank;    /* all NULL, and there are no values to read */
+    bool picked;   /* the values are at picks[], not from `first` on */
+    bool malformed;
+    sj_mask valid;
+    uint64_t picks[SJ_BATCH];
+} sj_slice;
+
+void sj_slice_open(sj_slice *slice, const sj_type *type, const sj_source *source, size_t key,
+                   sj_stretch stretch);
+
+/* For numbers of at most 64 bits, in the common unit already. Returns an array whose elements are
+ * *width bytes: the column itself if that is 8 or `native_width`, or else `scratch`, extended by
+ * sign. Values under NULLs are arbitrary. */
+const void *sj_slice_words(const sj_slice *slice, size_t native_width, uint64_t *scratch,
+                           size_t *width);
+
+/* For any type. NULLs read as empty bytes or an arbitrary number. Sets slice->malformed for bytes
+ * that lie outside their buffer. */
+void sj_slice_values(sj_slice *slice, sj_value *values);
+
+enum { SJ_GATHER = 128 };
+
+/* At most SJ_GATHER rows, which must have been through a slice and found well-formed. */
+void sj_gather_values(const sj_type *type, const sj_source *source, size_t key,
+                      const uint32_t *rows, size_t n, sj_value *values, bool *is_null);

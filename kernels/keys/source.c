@@ -1,0 +1,100 @@
+#include "keys/source.h"
+
+#include "keys/type.h"
+
+static bool same_text(const char *a, const char *b) {
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static bool same_type(const sj_column *a, const sj_column *b) {
+    return same_text(a->format, b->format) && same_text(a->extension, b->extension) &&
+           !a->dictionary == !b->dictionary &&
+           (!a->dictionary || same_text(a->dictionary->format, b->dictionary->format));
+}
+
+static bool has_buffers(const sj_column *column, sj_storage storage) {
+    if (column->length == 0 || storage.width == 0)
+        return true;
+    if (storage.layout == SJ_LAYOUT_OFFSETS && !column->data)
+        return false;
+    if (storage.layout == SJ_LAYOUT_VIEWS && column->data_count &&
+        !(column->data && column->data_sizes))
+        return false;
+    return column->values != NULL;
+}
+
+/* What is wrong with one chunk of a column, or NULL. */
+static const char *chunk_fault(const sj_column *column, const sj_column *first, size_t length,
+                               const sj_type *type) {
+    if (!same_type(column, first))
+        return "changes its type";
+    if (column->length != length)
+        return "differs in length from the first key";
+    const bool complete = column->dictionary ? has_buffers(column, type->indices) &&
+                                                   has_buffers(column->dictionary, type->values)
+                                             : has_buffers(column, type->values);
+    return complete ? NULL : "lacks a buffer";
+}
+
+static sj_status check_key(const sj_input *input, size_t key, const char *side, sj_error *error) {
+    const sj_column *first = &input->columns[key];
+    if (!first->format || (first->dictionary && !first->dictionary->format))
+        return sj_refuse(error, SJ_INVALID, "%s key %zu has no format", side, key + 1);
+    sj_type type;
+    if (!sj_type_of(first, &type))
+        return sj_refuse(error, SJ_BAD_TYPE, "%s key %zu has a type that cannot be joined: %s",
+                         side, key + 1, type.name);
+    for (size_t chunk = 0; chunk < input->chunks; chunk++) {
+        const sj_column *columns = &input->columns[chunk * input->keys];
+        const char *fault = chunk_fault(&columns[key], first, columns->length, &type);
+        if (fault)
+            return sj_refuse(error, SJ_INVALID, "%s key %zu %s in chunk %zu", side, key + 1, fault,
+                             chunk + 1);
+    }
+    return SJ_OK;
+}
+
+sj_status sj_source_check(const sj_input *input, sj_side side, size_t *rows, sj_error *error) {
+    const char *name = sj_side_name(side);
+    if (!input || !input->columns || input->chunks == 0)
+        return sj_refuse(error, SJ_INVALID, "the %s input has no columns", name);
+    if (input->keys == 0 || input->keys > SJ_MAX_KEYS)
+        return sj_refuse(error, SJ_INVALID, "the %s input has %zu keys; a join takes 1 to %d", name,
+                         input->keys, SJ_MAX_KEYS);
+    *rows = 0;
+    for (size_t chunk = 0; chunk < input->chunks; chunk++) {
+        const size_t length = input->columns[chunk * input->keys].length;
+        if (length > SJ_MAX_ROWS - *rows)
+            return sj_refuse(error, SJ_INVALID, "the %s input has more than %u rows", name,
+                             SJ_MAX_ROWS);
+        *rows += length;
+    }
+    sj_status status = SJ_OK;
+    for (size_t key = 0; status == SJ_OK && key < input->keys; key++)
+        status = check_key(input, key, name, error);
+    return status;
+}
+
+bool sj_source_init(sj_source *source, const sj_input *input, sj_arena *arena) {
+    *source = (sj_source){.input = input};
+    source->starts = sj_arena_allocate(arena, (input->chunks + 1) * sizeof(size_t));
+    if (!source->starts)
+        return false;
+    for (size_t chunk = 0; chunk < input->chunks; chunk++) {
+        source->starts[chunk] = source->rows;
+        source->rows += sj_source_column(source, chunk, 0)->length;
+    }
+    source->starts[input->chunks] = source->rows;
+
+    /* A few landmarks to a chunk, so that most rows need no search at all. */
+    source->landmark_shift = sj_bit_width(source->rows / input->chunks / 8);
+    const size_t landmarks = (source->rows >> source->landmark_shift) + 2;
+    source->landmarks = sj_arena_allocate(arena, landmarks * sizeof(size_t));
+    for (size_t i = 0, chunk = 0; source->landmarks && i < landmarks; i++) {
+        while (chunk + 1 < input->chunks &&
+               source->starts[chunk + 1] <= i << source->landmark_shift)
+            chunk++;
+        source->landmarks[i] = chunk;
+    }
+    return source->landmarks != NULL;
+}

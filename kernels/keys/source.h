@@ -1,0 +1,50 @@
+/* One side's input: checked, and indexed by row number. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct {
+    const sj_input *input;
+    size_t rows;
+    size_t *starts;    /* each chunk's first row, then `rows` */
+    size_t *landmarks; /* the chunk that holds row i << landmark_shift */
+    unsigned landmark_shift;
+} sj_source;
+
+SJ_INLINE const char *sj_side_name(sj_side side) {
+    return side == SJ_LEFT ? "left" : "right";
+}
+
+/* Checks everything that does not need the rows to be read, and counts them. */
+sj_status sj_source_check(const sj_input *input, sj_side side, size_t *rows, sj_error *error);
+
+bool sj_source_init(sj_source *source, const sj_input *input, sj_arena *arena);
+
+SJ_INLINE size_t sj_source_chunk(const sj_source *source, size_t row) {
+    const size_t *landmark = &source->landmarks[row >> source->landmark_shift];
+    size_t low = landmark[0], high = landmark[1];
+    while (low < high) {
+        const size_t middle = (low + high + 1) / 2;
+        if (source->starts[middle] <= row)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
+SJ_INLINE const sj_column *sj_source_column(const sj_source *source, size_t chunk, size_t key) {
+    return &source->input->columns[chunk * source->input->keys + key];
+}
+
+/* Consecutive rows of one chunk. */
+typedef struct {
+    size_t chunk, first, count;
+} sj_stretch;
+
+/* The stretch that starts at row `begin`: at most SJ_BATCH rows, and none from `end` on. */
+SJ_INLINE sj_stretch sj_source_stretch(const sj_source *source, size_t begin, size_t end) {
+    const size_t chunk = sj_source_chunk(source, begin);
+    return (sj_stretch){chunk, begin - source->starts[chunk],
+                        sj_min(sj_min(end, source->starts[chunk + 1]) - begin, SJ_BATCH)};
+}

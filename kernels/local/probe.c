@@ -1,0 +1,169 @@
+#include "local/probe.h"
+
+enum { LEDGER_SEEN = 1, LEDGER_MATCHED = 2 };
+
+/* A batch of build values, and the probe rows that found them. */
+typedef struct {
+    const uint32_t *values, *rows;
+    size_t count;
+} matches;
+
+/* Checks each match of a hashed key against the columns, and follows sj_next_code where it was a
+ * collision. Returns the comparisons made. */
+static size_t verify(const sj_table *table, sj_batch batch, uint32_t *found) {
+    const sj_side sides[2] = {sj_other(table->side), table->side};
+    const sj_primitives *simd = table->index.shape.simd;
+    uint32_t at[SJ_BATCH + SJ_SLACK], rows[SJ_BATCH], witnesses[SJ_BATCH], values[SJ_BATCH];
+    uint64_t codes[SJ_BATCH];
+    sj_mask mask;
+    simd->equals(found, batch.count, SJ_MISS, &mask);
+    sj_mask_invert(&mask);
+    size_t n = simd->select(&mask, 0, batch.count, at), comparisons = 0;
+
+    for (uint32_t step = 0; n; step++) {
+        for (size_t j = 0; j < n; j++) {
+            rows[j] = batch.rows[at[j]];
+            witnesses[j] = sj_table_witness(table, found[at[j]]);
+        }
+        comparisons += n;
+        if (!sj_keys_differ(table->local->keys, sides, (const uint32_t *[]){rows, witnesses}, n,
+                            &mask))
+            break;
+        n = simd->compress(4, at, &mask, n, at);
+        for (size_t j = 0; j < n; j++)
+            codes[j] = sj_next_code(sj_load(batch.codes, at[j], 8), step + 1);
+        comparisons += sj_index_find(&table->index, codes, n, values);
+        size_t kept = 0;
+        for (size_t j = 0; j < n; j++) {
+            found[at[j]] = values[j];
+            at[kept] = at[j];
+            kept += values[j] != SJ_MISS;
+        }
+        n = kept;
+    }
+    return comparisons;
+}
+
+static void add_pairs(const sj_table *table, const uint32_t *build_rows, const uint32_t *probe_rows,
+                      size_t n, sj_output *output) {
+    const uint32_t *rows[2];
+    rows[table->side] = build_rows;
+    rows[sj_other(table->side)] = probe_rows;
+    sj_output_add(output, rows, n);
+}
+
+/* Emits the rows of some groups: beside their probe rows or, if there are none, alone. */
+static void emit_groups(const sj_table *table, matches found, sj_output *output) {
+    enum { ROOM = 2 * SJ_BATCH };
+    _Alignas(SJ_LINE) uint32_t build_rows[ROOM + SJ_SLACK], probe_rows[ROOM + SJ_SLACK];
+    if (table->local->count_only) {
+        size_t total = table->guess.repeats ? 0 : found.count;
+        for (size_t i = 0; table->guess.repeats && i < found.count; i++)
+            total += table->groups[found.values[i]].count;
+        output->rows += total;
+    } else if (!table->runs) {
+        for (size_t i = 0; i < found.count; i++)
+            build_rows[i] = table->groups[found.values[i]].first_row;
+        add_pairs(table, build_rows, found.rows, found.count, output);
+    } else {
+        sj_expansion rest = {.groups = table->groups,
+                             .runs = table->runs,
+                             .ids = found.values,
+                             .rows = found.rows ? found.rows : found.values,
+                             .count = found.count};
+        while (rest.next < rest.count && !sj_failed(&table->local->job->outcome)) {
+            const size_t n = table->index.shape.simd->expand(&rest, ROOM, probe_rows, build_rows);
+            add_pairs(table, build_rows, found.rows ? probe_rows : NULL, n, output);
+        }
+    }
+}
+
+/* Reading first keeps a popular key's line shared between the threads that probe it. */
+static void mark(const sj_table *table, matches found) {
+    atomic_uchar *const marks = table->marks;
+    for (size_t i = 0; i < found.count; i++)
+        if (!atomic_load_explicit(&marks[found.values[i]], memory_order_relaxed))
+            atomic_store_explicit(&marks[found.values[i]], 1, memory_order_relaxed);
+}
+
+size_t sj_probe(const sj_table *table, sj_batch batch, sj_output *output) {
+    const sj_primitives *simd = table->index.shape.simd;
+    const sj_rule *rule = &table->local->rule;
+    const sj_side side = sj_other(table->side);
+    _Alignas(SJ_LINE) uint32_t values[SJ_BATCH + SJ_SLACK], rows[SJ_BATCH + SJ_SLACK];
+
+    size_t comparisons = sj_index_find(&table->index, batch.codes, batch.count, values);
+    if (table->local->keys->hashed)
+        comparisons += verify(table, batch, values);
+
+    sj_mask mask;
+    const size_t misses = simd->equals(values, batch.count, SJ_MISS, &mask);
+    matches found = {values, batch.rows, batch.count - misses};
+    if (misses && rule->unmatched[side]) {
+        simd->compress(4, batch.rows, &mask, batch.count, rows);
+        sj_output_add_alone(output, side, rows, misses);
+    }
+    if (!found.count || !(rule->pairs || rule->matched[side] || table->marks))
+        return comparisons;
+    if (misses) {
+        sj_mask_invert(&mask);
+        simd->compress(4, values, &mask, batch.count, values);
+        simd->compress(4, batch.rows, &mask, batch.count, rows);
+        found.rows = rows;
+    }
+
+    if (table->marks)
+        mark(table, found);
+    if (rule->matched[side])
+        sj_output_add_alone(output, side, found.rows, found.count);
+    if (rule->pairs && table->groups)
+        emit_groups(table, found, output);
+    else if (rule->pairs)
+        add_pairs(table, found.values, found.rows, found.count, output);
+    return comparisons;
+}
+
+static void report(const sj_table *table, size_t id, sj_ledger *ledger) {
+    const sj_group *group = &table->groups[id];
+    const uint32_t *rows = table->runs ? table->runs + group->start : &group->first_row;
+    const bool matched = atomic_load_explicit(&table->marks[id], memory_order_relaxed);
+    const unsigned char state = LEDGER_SEEN | (matched ? LEDGER_MATCHED : 0);
+    for (size_t i = 0; i < (table->runs ? group->count : 1); i++)
+        if (state & ~atomic_load_explicit(&ledger[rows[i]], memory_order_relaxed))
+            atomic_fetch_or_explicit(&ledger[rows[i]], state, memory_order_relaxed);
+}
+
+/* Lists the positions from *at on, short of `end`, whose byte is `wanted`: a batch of them. */
+static size_t find_bytes(const atomic_uchar *bytes, unsigned char wanted, size_t *at, size_t end,
+                         uint32_t *positions) {
+    size_t n = 0;
+    const size_t stop = sj_min(end, *at + SJ_BATCH);
+    for (size_t i = *at; i < stop; i++) {
+        positions[n] = (uint32_t)i;
+        n += atomic_load_explicit(&bytes[i], memory_order_relaxed) == wanted;
+    }
+    *at = stop;
+    return n;
+}
+
+void sj_probe_finish(const sj_table *table, size_t slice, sj_ledger *ledger, sj_output *output) {
+    if (!table->marks)
+        return;
+    const size_t first = slice * table->slice_groups, end = first + table->slice_key_counts[slice];
+    for (size_t id = first; ledger && id < end; id++)
+        report(table, id, ledger);
+    uint32_t ids[SJ_BATCH];
+    for (size_t id = first; !ledger && id < end;) {
+        const size_t n =
+            find_bytes(table->marks, table->local->rule.matched[table->side], &id, end, ids);
+        emit_groups(table, (matches){ids, NULL, n}, output);
+    }
+}
+
+void sj_ledger_settle(const sj_ledger *ledger, const sj_rule *rule, sj_side side, size_t begin,
+                      size_t end, sj_output *output) {
+    const unsigned char wanted = LEDGER_SEEN | (rule->matched[side] ? LEDGER_MATCHED : 0);
+    uint32_t rows[SJ_BATCH];
+    while (begin < end)
+        sj_output_add_alone(output, side, rows, find_bytes(ledger, wanted, &begin, end, rows));
+}

@@ -1,0 +1,20 @@
+/* Probing a table, and emitting what the join kind asks for. Several threads may probe one table.
+ */
+#pragma once
+
+#include "local/output.h"
+#include "local/table.h"
+
+/* Returns the comparisons made. */
+size_t sj_probe(const sj_table *table, sj_batch batch, sj_output *output);
+
+/* One byte for each row of a side. A worker that holds only a copy of a row cannot tell whether it
+ * is unmatched everywhere, so it reports here instead of emitting. */
+typedef atomic_uchar sj_ledger;
+
+/* After the last probe: emits a slice's matched or unmatched build rows, or reports them. */
+void sj_probe_finish(const sj_table *table, size_t slice, sj_ledger *ledger, sj_output *output);
+
+/* After the last report: emits those of rows `begin` to `end - 1` that the rule asks for. */
+void sj_ledger_settle(const sj_ledger *ledger, const sj_rule *rule, sj_side side, size_t begin,
+                      size_t end, sj_output *output);

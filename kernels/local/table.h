@@ -1,0 +1,67 @@
+/* The build side of a local join: each distinct key once, and its rows.
+ *
+ * While keys are unique, the index gives the row itself. Otherwise it gives a group, whose rows lie
+ * in one run, so a repeated key costs a build no more than a new one. */
+#pragma once
+
+#include "index/index.h"
+#include "keys/keys.h"
+#include "partition/partitioner.h"
+
+/* A join kind, reduced to what it emits. */
+typedef struct {
+    bool pairs;
+    bool matched[2];   /* by side: each row that has a partner, once */
+    bool unmatched[2]; /* each row that has none */
+    bool nulls[2];     /* rows whose key is NULL */
+} sj_rule;
+
+/* What every local join within one join has in common. */
+typedef struct {
+    const sj_keys *keys;
+    sj_job *job;
+    sj_rule rule;
+    bool count_only;
+} sj_local;
+
+/* A table is sized on a guess. A build that proves it wrong stops early with a better one. */
+typedef struct {
+    size_t slice_keys;
+    bool repeats;
+} sj_guess;
+
+typedef struct {
+    const sj_local *local;
+    sj_side side;
+    sj_guess guess;
+    sj_index index;
+    sj_group *groups;    /* NULL: the index holds rows. Slice s has ids from s * slice_groups. */
+    uint32_t *runs;      /* NULL: no group's rows are needed beyond its first */
+    atomic_uchar *marks; /* by group: some probe row matched. NULL if the rule does not ask. */
+    size_t slice_groups;
+    size_t *slice_key_counts;
+} sj_table;
+
+/* For `rows` rows in all, of which no slice has more than `slice_rows`. */
+bool sj_table_init(sj_table *table, const sj_local *local, sj_side side, sj_index_shape shape,
+                   sj_guess guess, size_t rows, size_t slice_rows, sj_arena *arena);
+
+/* Builds one slice, whose runs go after `earlier_rows` rows. Returns false if the join has failed
+ * or the guess was wrong, and then raises *better. */
+bool sj_table_fill(const sj_table *table, size_t slice, sj_partition rows, size_t earlier_rows,
+                   sj_guess *better, sj_arena *temporary);
+
+/* Builds a table of one slice, guessing again as often as needed. Resets `arena` first. */
+bool sj_table_build(sj_table *table, const sj_local *local, sj_side side, sj_index_shape shape,
+                    sj_guess guess, sj_partition rows, sj_arena *arena);
+
+/* The row whose key stands for an index value's. */
+SJ_INLINE uint32_t sj_table_witness(const sj_table *table, uint32_t value) {
+    return table->groups ? table->groups[value].first_row : value;
+}
+
+/* Different keys with one hash take successive codes, in the order of their arrival. The top half
+ * stays, and with it the slice. */
+SJ_INLINE uint64_t sj_next_code(uint64_t code, uint32_t steps) {
+    return (code & ~(uint64_t)UINT32_MAX) | (uint32_t)(code + steps);
+}

@@ -1,0 +1,110 @@
+hwloc = dependency('hwloc', version: '>=2.0')
+threads = dependency('threads')
+foreach header : ['simde/arm/neon.h', 'xxhash.h']
+  cc.has_header(header, required: true)
+endforeach
+
+public_headers = include_directories('include')
+private_headers = include_directories('.', 'include')
+kernel_args = ['-DSJ_VERSION="@0@"'.format(meson.project_version())]
+
+# As a subproject the parent's build type would apply, and a debug parent would get slow joins.
+optimised = meson.is_subproject() ? ['optimization=3'] : []
+
+# The one template, compiled for each instruction set. Nothing else gets these flags, so the
+# library runs on any CPU of its architecture.
+isa_args = {'scalar': ['-fno-tree-vectorize', '-fno-tree-slp-vectorize']}
+if host_machine.cpu_family() == 'x86_64'
+  isa_args += {'avx2': ['-DSJ_FOR_AVX2', '-mavx2', '-mbmi', '-mbmi2', '-mpopcnt']}
+elif host_machine.cpu_family() == 'aarch64'
+  isa_args += {'neon': ['-DSJ_FOR_NEON']}
+endif
+isa_objects = []
+foreach isa, args : isa_args
+  isa_objects += static_library(
+    'primitives_' + isa,
+    'simd/primitives.c',
+    c_args: args,
+    include_directories: private_headers,
+    gnu_symbol_visibility: 'hidden',
+    override_options: optimised,
+    pic: true,
+  ).extract_all_objects(recursive: false)
+endforeach
+
+kernel_sources = files(
+  'base/arena.c',
+  'base/error.c',
+  'base/lock.c',
+  'base/memory.c',
+  'base/pages.c',
+  'base/quota.c',
+  'exchange/hybrid.c',
+  'exchange/naive.c',
+  'exchange/popular.c',
+  'exchange/remapped.c',
+  'exchange/route.c',
+  'exchange/strategy.c',
+  'exec/context.c',
+  'exec/exchanged.c',
+  'exec/export.c',
+  'exec/join.c',
+  'exec/names.c',
+  'exec/request.c',
+  'exec/result.c',
+  'exec/shared.c',
+  'exec/shared_hash.c',
+  'exec/shared_radix.c',
+  'exec/steps.c',
+  'exec/tuning.c',
+  'index/filter.c',
+  'index/index.c',
+  'keys/encode.c',
+  'keys/import.c',
+  'keys/keys.c',
+  'keys/measure.c',
+  'keys/read.c',
+  'keys/source.c',
+  'keys/text.c',
+  'keys/type.c',
+  'local/output.c',
+  'local/probe.c',
+  'local/table.c',
+  'partition/partitioner.c',
+  'runtime/job.c',
+  'runtime/pool.c',
+  'runtime/topology.c',
+  'simd/dispatch.c',
+)
+
+# A wheel links the library into its binaries and ships nothing else of it.
+install_library = not get_option('wheel') and not meson.is_subproject()
+libskewjoin = both_libraries(
+  'skewjoin',
+  kernel_sources,
+  objects: isa_objects,
+  c_args: kernel_args,
+  include_directories: private_headers,
+  dependencies: [hwloc, threads],
+  gnu_symbol_visibility: 'hidden',
+  override_options: optimised,
+  version: meson.project_version(),
+  install: install_library,
+)
+if install_library
+  install_headers('include/skewjoin/skewjoin.h', 'include/skewjoin/arrow.h', subdir: 'skewjoin')
+  import('pkgconfig').generate(libskewjoin, description: 'SIMD in-memory join kernels')
+endif
+
+skewjoin_dep = declare_dependency(
+  include_directories: public_headers,
+  link_with: libskewjoin.get_static_lib(),
+  dependencies: [hwloc, threads],
+)
+meson.override_dependency('skewjoin', skewjoin_dep)
+
+# For the tests and the harness, which also exercise single primitives.
+skewjoin_internals = declare_dependency(
+  include_directories: private_headers,
+  dependencies: skewjoin_dep,
+)

@@ -1,0 +1,132 @@
+#include "partition/partitioner.h"
+
+enum {
+    LARGEST_BLOCK = 4 * SJ_BATCH,
+    /* A block is about this fraction of its list, which bounds the room left unused. */
+    BLOCKS_PER_LIST = 8,
+    /* Block descriptors lie together, away from the streamed rows, and so stay cached. */
+    DESCRIPTORS_AT_ONCE = 64,
+};
+
+static size_t block_rows(size_t list_rows) {
+    const size_t rows = sj_clamp(list_rows / BLOCKS_PER_LIST, SJ_COMBINE, LARGEST_BLOCK);
+    return (size_t)1 << (sj_bit_width(rows) - 1);
+}
+
+/* Blocks are counted as full from the start; sj_partitioner_finish corrects the last. */
+static bool extend(sj_scatter *scatter, uint32_t destination) {
+    sj_partitioner *self = (sj_partitioner *)scatter;
+    sj_block_list *list = &self->lists[destination];
+    if (self->spare_blocks == self->spare_end) {
+        sj_block *more = sj_arena_allocate(self->arena, DESCRIPTORS_AT_ONCE * sizeof *more);
+        if (!more)
+            return false;
+        self->spare_blocks = more;
+        self->spare_end = more + DESCRIPTORS_AT_ONCE;
+    }
+    const size_t capacity = sj_max(self->least_block, block_rows(list->rows));
+    char *codes = sj_arena_allocate(self->arena, capacity * (self->width + sizeof(uint32_t)));
+    if (!codes)
+        return false;
+    uint32_t *rows = (uint32_t *)(codes + capacity * self->width);
+
+    sj_block *block = self->spare_blocks++;
+    *block = (sj_block){.batch = {codes, rows, capacity}};
+    if (list->last)
+        list->last->next = block;
+    else
+        list->first = block;
+    list->last = block;
+    list->rows += capacity;
+    scatter->tails[destination] = (sj_tail){codes, rows, rows + capacity};
+    return true;
+}
+
+bool sj_partitioner_init(sj_partitioner *partitioner, const sj_primitives *simd, size_t width,
+                         size_t destinations, size_t expected_rows, bool streaming, sj_arena *arena,
+                         sj_arena *temporary) {
+    const size_t buffered = destinations * SJ_COMBINE;
+    *partitioner = (sj_partitioner){
+        .scatter = {.next = sj_arena_allocate(temporary, destinations * sizeof(uint32_t)),
+                    .codes = sj_arena_allocate(temporary, buffered * width),
+                    .rows = sj_arena_allocate(temporary, buffered * sizeof(uint32_t)),
+                    .tails = sj_arena_zeroed(temporary, destinations * sizeof(sj_tail)),
+                    .extend = extend,
+                    .streaming = streaming},
+        .simd = simd,
+        .arena = arena,
+        .width = width,
+        .destinations = destinations,
+        .least_block = block_rows(destinations == 1 ? expected_rows * BLOCKS_PER_LIST
+                                                    : expected_rows / destinations),
+        .lists = sj_arena_zeroed(arena, destinations * sizeof(sj_block_list)),
+    };
+    if (sj_failed(arena->budget->outcome))
+        return false;
+    for (size_t d = 0; d < destinations; d++)
+        partitioner->scatter.next[d] = (uint32_t)(d * SJ_COMBINE);
+    return true;
+}
+
+static void append(sj_partitioner *self, uint32_t destination, sj_batch batch) {
+    sj_tail *tail = &self->scatter.tails[destination];
+    for (size_t done = 0, n = 0; done < batch.count; done += n) {
+        if (tail->rows == tail->rows_end && !extend(&self->scatter, destination))
+            return;
+        n = sj_min(batch.count - done, (size_t)(tail->rows_end - tail->rows));
+        memcpy(tail->codes, sj_advance(batch.codes, done, self->width), n * self->width);
+        memcpy(tail->rows, batch.rows + done, n * sizeof *batch.rows);
+        tail->codes += n * self->width;
+        tail->rows += n;
+    }
+}
+
+void sj_partitioner_add(sj_partitioner *partitioner, sj_batch batch, const uint32_t *destinations) {
+    if (partitioner->destinations == 1)
+        append(partitioner, 0, batch);
+    else
+        partitioner->simd->scatter(partitioner->width, &partitioner->scatter, batch, destinations);
+}
+
+void sj_partitioner_finish(sj_partitioner *partitioner) {
+    const sj_scatter *scatter = &partitioner->scatter;
+    for (uint32_t d = 0; d < partitioner->destinations; d++) {
+        const size_t first = (size_t)d * SJ_COMBINE;
+        append(partitioner, d,
+               (sj_batch){sj_advance(scatter->codes, first, partitioner->width),
+                          scatter->rows + first, scatter->next[d] - first});
+        sj_block_list *list = &partitioner->lists[d];
+        if (list->last) {
+            const size_t unused = (size_t)(scatter->tails[d].rows_end - scatter->tails[d].rows);
+            list->last->batch.count -= unused;
+            list->rows -= unused;
+        }
+    }
+    partitioner->simd->fence();
+}
+
+size_t sj_partition_rows(sj_partition partition) {
+    size_t rows = 0;
+    for (size_t i = 0; i < partition.count; i++)
+        rows += partition.partitioners[i].lists[partition.destination].rows;
+    return rows;
+}
+
+bool sj_partition_read(sj_partition_reader *reader, sj_batch *batch) {
+    const sj_partition *from = &reader->partition;
+    while (!reader->block) {
+        if (reader->next_list == from->count)
+            return false;
+        reader->block = from->partitioners[reader->next_list++].lists[from->destination].first;
+    }
+    const sj_batch *whole = &reader->block->batch;
+    *batch =
+        (sj_batch){sj_advance(whole->codes, reader->taken, from->partitioners->width),
+                   whole->rows + reader->taken, sj_min(whole->count - reader->taken, SJ_BATCH)};
+    reader->taken += batch->count;
+    if (reader->taken == whole->count) {
+        reader->block = reader->block->next;
+        reader->taken = 0;
+    }
+    return true;
+}

@@ -1,0 +1,55 @@
+#include "runtime/job.h"
+
+#include "runtime/clock.h"
+
+typedef struct {
+    sj_job *job;
+    sj_task *driver;
+    void *argument;
+} drive;
+
+void sj_job_tick_if_due(sj_job *job) {
+    if (!job->on_tick || sj_failed(&job->outcome) || sj_now() < job->next_tick)
+        return;
+    job->next_tick = sj_now() + SJ_TICK_SECONDS / 2;
+    if (!job->on_tick(job->state))
+        sj_fail(&job->outcome, SJ_CANCELLED, "cancelled by on_tick");
+}
+
+static void run_driver(void *argument, unsigned thread) {
+    const drive *self = argument;
+    self->driver(self->argument, thread);
+}
+
+static void run_tick(void *argument, unsigned thread) {
+    (void)thread;
+    sj_job_tick_if_due(((drive *)argument)->job);
+}
+
+void sj_job_drive(sj_job *job, sj_task *driver, void *argument) {
+    job->began = sj_now();
+    job->next_tick = job->began + SJ_TICK_SECONDS / 2;
+    drive self = {job, driver, argument};
+    if (job->pool)
+        sj_pool_drive(job->pool, job->threads, run_driver, run_tick, &self);
+    else
+        driver(argument, 0);
+}
+
+bool sj_job_step(sj_job *job, sj_task *task, void *argument) {
+    if (sj_failed(&job->outcome))
+        return false;
+    atomic_store(&job->next_ticket, 0);
+    const double began = sj_now();
+    if (job->pool)
+        sj_pool_step(job->pool, job->threads, task, argument);
+    else
+        task(argument, 0);
+    job->parallel_seconds += sj_now() - began;
+    return !sj_failed(&job->outcome);
+}
+
+bool sj_job_take(sj_job *job, size_t count, size_t *ticket) {
+    *ticket = atomic_fetch_add_explicit(&job->next_ticket, 1, memory_order_relaxed);
+    return *ticket < count && sj_job_alive(job);
+}

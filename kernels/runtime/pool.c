@@ -1,0 +1,179 @@
+#include "runtime/pool.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "runtime/clock.h"
+
+/* A few times what it costs to wake a sleeping thread. */
+#define SPIN_SECONDS 300e-6
+
+typedef struct sj_pool_thread {
+    sj_pool *pool;
+    pthread_t id;
+    unsigned index;
+    sj_signal posted;
+    sj_task *task; /* NULL asks the thread to end */
+    void *argument;
+} pool_thread;
+
+static void signal_init(sj_signal *signal) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&signal->raised, &attributes);
+    pthread_condattr_destroy(&attributes);
+    pthread_mutex_init(&signal->mutex, NULL);
+    atomic_init(&signal->count, 0);
+}
+
+static void signal_raise(sj_signal *signal) {
+    pthread_mutex_lock(&signal->mutex);
+    atomic_fetch_add(&signal->count, 1);
+    pthread_mutex_unlock(&signal->mutex);
+    pthread_cond_signal(&signal->raised);
+}
+
+/* Sleeps until the count is `target`, and clears it; or until `deadline`, and returns false. */
+static bool signal_sleep(sj_signal *signal, unsigned target, const struct timespec *deadline) {
+    int timed_out = 0;
+    pthread_mutex_lock(&signal->mutex);
+    while (!timed_out && atomic_load(&signal->count) != target)
+        timed_out = deadline ? pthread_cond_timedwait(&signal->raised, &signal->mutex, deadline)
+                             : pthread_cond_wait(&signal->raised, &signal->mutex);
+    pthread_mutex_unlock(&signal->mutex);
+    if (!timed_out)
+        atomic_store(&signal->count, 0);
+    return !timed_out;
+}
+
+static void signal_await(sj_signal *signal, unsigned target, const sj_pool *pool) {
+    for (const double until = sj_now() + SPIN_SECONDS; atomic_load(&signal->count) != target;) {
+        if (!atomic_load(&pool->spin) || sj_now() > until) {
+            signal_sleep(signal, target, NULL);
+            return;
+        }
+        sj_relax();
+    }
+    atomic_store(&signal->count, 0);
+}
+
+static void post(pool_thread *thread, sj_task *task, void *argument) {
+    thread->task = task;
+    thread->argument = argument;
+    signal_raise(&thread->posted);
+}
+
+static void *serve(void *argument) {
+    pool_thread *self = argument;
+    sj_pool *pool = self->pool;
+    for (;;) {
+        signal_await(&self->posted, 1, pool);
+        if (!self->task)
+            return NULL;
+        self->task(self->argument, self->index);
+        if (self->index == 0)
+            atomic_store(&pool->spin, false);
+        signal_raise(self->index == 0 ? &pool->driven : &pool->stepped);
+    }
+}
+
+void sj_pool_init(sj_pool *pool, const sj_topology *topology, sj_memory *memory, bool pinned) {
+    pool->topology = topology;
+    pool->memory = memory;
+    pool->pinned = pinned;
+    signal_init(&pool->stepped);
+    signal_init(&pool->driven);
+    atomic_store(&pool->spin, false);
+    atomic_store(&pool->started, 0);
+    atomic_store(&pool->process, getpid());
+}
+
+static void end_thread(pool_thread *thread) {
+    post(thread, NULL, NULL);
+    pthread_join(thread->id, NULL);
+    sj_memory_free(thread->pool->memory, thread, sizeof *thread);
+}
+
+/* Threads of this process: none, if the pool was inherited through fork. */
+static unsigned living_threads(const sj_pool *pool) {
+    return atomic_load(&pool->process) == getpid() ? atomic_load(&pool->started) : 0;
+}
+
+void sj_pool_stop(sj_pool *pool) {
+    for (unsigned i = living_threads(pool); i-- > 0;)
+        end_thread(pool->threads[i]);
+}
+
+/* Signals belong to the program's own threads. */
+static int start_with_signals_blocked(pool_thread *thread) {
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGPROF);
+    pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+    const int cause = pthread_create(&thread->id, NULL, serve, thread);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return cause;
+}
+
+static sj_status add_thread(sj_pool *pool, unsigned index, sj_error *error) {
+    pool_thread *thread = sj_memory_allocate(pool->memory, sizeof *thread);
+    if (!thread)
+        return sj_refuse(error, SJ_NO_MEMORY, "out of memory starting thread %u", index);
+    thread->pool = pool;
+    thread->index = index;
+    signal_init(&thread->posted);
+
+    int cause = start_with_signals_blocked(thread);
+    if (cause) {
+        sj_memory_free(pool->memory, thread, sizeof *thread);
+        return sj_refuse(error, SJ_SYSTEM, "cannot start thread %u: %s", index, strerror(cause));
+    }
+    const int cpu = sj_topology_place(pool->topology, index).cpu;
+    cause = pool->pinned ? sj_topology_pin(pool->topology, thread->id, cpu) : 0;
+    if (cause) {
+        end_thread(thread);
+        return sj_refuse(error, SJ_SYSTEM, "cannot pin thread %u to CPU %d: %s", index, cpu,
+                         strerror(cause));
+    }
+    pool->threads[index] = thread;
+    atomic_store(&pool->started, index + 1);
+    return SJ_OK;
+}
+
+sj_status sj_pool_grow(sj_pool *pool, unsigned threads, sj_error *error) {
+    sj_status status = SJ_OK;
+    while (status == SJ_OK && atomic_load(&pool->started) < threads)
+        status = add_thread(pool, atomic_load(&pool->started), error);
+    return status;
+}
+
+bool sj_pool_has_calling_thread(const sj_pool *pool) {
+    for (unsigned i = living_threads(pool); i-- > 0;)
+        if (pthread_equal(pool->threads[i]->id, pthread_self()))
+            return true;
+    return false;
+}
+
+void sj_pool_drive(sj_pool *pool, unsigned threads, sj_task *driver, sj_task *tick,
+                   void *argument) {
+    atomic_store(&pool->spin, threads <= pool->topology->machine.cpus);
+    post(pool->threads[0], driver, argument);
+    for (;;) {
+        const double next = sj_now() + SJ_TICK_SECONDS;
+        const struct timespec deadline = {(time_t)next,
+                                          (long)((next - (double)(time_t)next) * 1e9)};
+        if (signal_sleep(&pool->driven, 1, &deadline))
+            return;
+        tick(argument, 0);
+    }
+}
+
+void sj_pool_step(sj_pool *pool, unsigned threads, sj_task *task, void *argument) {
+    for (unsigned i = 1; i < threads; i++)
+        post(pool->threads[i], task, argument);
+    task(argument, 0);
+    signal_await(&pool->stepped, threads - 1, pool);
+}

@@ -1,0 +1,45 @@
+/* Persistent pinned threads, started when first needed.
+ *
+ * A join is driven by pool thread 0, which runs its serial steps and takes part in each parallel
+ * one. The calling thread sleeps meanwhile, so its affinity is never changed, it takes no core from
+ * the pool, and it is free to watch for cancellation. Threads only ever wait for thread 0 to post
+ * work, and thread 0 only for them to finish it, so they cannot deadlock. */
+#pragma once
+
+#include "base/memory.h"
+#include "runtime/topology.h"
+
+typedef void sj_task(void *argument, unsigned thread);
+
+/* A count that one thread waits on and others raise. */
+typedef struct {
+    atomic_uint count;
+    pthread_mutex_t mutex;
+    pthread_cond_t raised;
+} sj_signal;
+
+typedef struct {
+    const sj_topology *topology;
+    sj_memory *memory;
+    bool pinned;
+    atomic_int process;
+    atomic_uint started;
+    atomic_bool spin; /* a join is running and every thread has a CPU: the next step is near */
+    sj_signal stepped, driven;
+    struct sj_pool_thread *threads[SJ_MAX_THREADS];
+} sj_pool;
+
+/* Also resets a pool whose threads did not survive a fork. */
+void sj_pool_init(sj_pool *pool, const sj_topology *topology, sj_memory *memory, bool pinned);
+void sj_pool_stop(sj_pool *pool);
+
+/* Starts threads until there are `threads`. A failure leaves the earlier ones usable. */
+sj_status sj_pool_grow(sj_pool *pool, unsigned threads, sj_error *error);
+
+bool sj_pool_has_calling_thread(const sj_pool *pool);
+
+/* Runs `driver` on thread 0, and `tick` on the calling thread now and then until it ends. */
+void sj_pool_drive(sj_pool *pool, unsigned threads, sj_task *driver, sj_task *tick, void *argument);
+
+/* For the driver: runs `task` once on each of the first `threads` threads, and waits. */
+void sj_pool_step(sj_pool *pool, unsigned threads, sj_task *task, void *argument);

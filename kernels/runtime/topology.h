@@ -1,0 +1,22 @@
+/* The machine as hwloc sees it, within the allowed CPUs, and the order in which threads fill it. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/error.h"
+
+typedef struct {
+    sj_machine machine;
+    struct hwloc_topology *hwloc;
+    sj_place *places;
+} sj_topology;
+
+sj_status sj_topology_load(sj_topology *topology, sj_error *error);
+void sj_topology_release(sj_topology *topology);
+
+SJ_INLINE sj_place sj_topology_place(const sj_topology *topology, unsigned thread) {
+    return topology->places[thread % topology->machine.cpus];
+}
+
+/* Returns 0 or an errno. */
+int sj_topology_pin(const sj_topology *topology, pthread_t thread, int cpu);

@@ -1,0 +1,15 @@
+/* The stream_ functions as ordinary stores. Arm cores bypass the cache by themselves when they see
+ * whole lines being written. */
+#pragma once
+
+#include "base/base.h"
+
+SJ_INLINE void stream_line(void *to, const void *from) {
+    memcpy(to, from, SJ_LINE);
+}
+
+SJ_INLINE void stream_word(uint32_t *to, uint32_t value) {
+    *to = value;
+}
+
+static inline void stream_fence(void) {}

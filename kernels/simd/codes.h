@@ -1,0 +1,142 @@
+/* Primitives that turn keys into codes, and codes into places. base/hash.h has the scalar forms. */
+#pragma once
+
+#include "simd/isa.h"
+
+#ifdef LANES
+SJ_INLINE vec vec_mix32(vec x) {
+    x = vec_mul(vec_xor(x, vec_shift_right(x, 16)), vec_splat(SJ_MIX32_A));
+    return vec_mul(vec_xor(x, vec_shift_right(x, 15)), vec_splat(SJ_MIX32_B));
+}
+
+SJ_INLINE vec vec_mix64_round(vec x, uint32_t factor) {
+    return vec_swap_halves64(vec_xor(x, vec_mul_low64(x, factor)));
+}
+
+SJ_INLINE vec vec_mix64(vec x) {
+    return vec_mix64_round(vec_mix64_round(vec_mix64_round(x, SJ_MIX64_A), SJ_MIX64_B), SJ_MIX64_C);
+}
+
+/* The top or bottom 32 bits of codes i to i + LANES - 1. */
+SJ_INLINE vec vec_load_half(size_t width, const void *codes, size_t i, bool top) {
+    const vec first = vec_load(sj_advance(codes, i, width));
+    return width == 8 ? vec_halves(first, vec_load(sj_advance(codes, i + LANES / 2, 8)), top)
+                      : first;
+}
+
+SJ_INLINE vec vec_scale(vec tops, uint32_t factor, uint32_t range) {
+    return vec_mul_high(vec_mul(tops, vec_splat(factor)), range);
+}
+#endif
+
+SJ_INLINE void hash_body(size_t width, const void *keys, size_t n, void *codes) {
+    size_t i = 0;
+#ifdef LANES
+#pragma GCC unroll 4
+    for (; i + sizeof(vec) / width <= n; i += sizeof(vec) / width) {
+        const vec key = vec_load(sj_advance(keys, i, width));
+        vec_store((char *)codes + i * width, width == 8 ? vec_mix64(key) : vec_mix32(key));
+    }
+#endif
+    for (; i < n; i++) {
+        const uint64_t key = sj_load(keys, i, width);
+        sj_store(codes, i, width, width == 8 ? sj_mix64(key) : sj_mix32((uint32_t)key));
+    }
+}
+
+static void hash(size_t width, const void *keys, size_t n, void *codes) {
+    BY_WIDTH(hash_body, width, keys, n, codes);
+}
+
+SJ_INLINE void rebase_body(size_t width, const void *keys, size_t n, uint64_t base, uint32_t limit,
+                           unsigned shift, uint32_t *out) {
+    size_t i = 0;
+#ifdef LANES
+    for (; i + LANES <= n; i += LANES) {
+        const vec first = vec_load(sj_advance(keys, i, width));
+        vec distance = vec_sub(first, vec_splat((uint32_t)base));
+        if (width == 8) {
+            const vec a = vec_sub64(first, vec_splat64(base));
+            const vec b =
+                vec_sub64(vec_load(sj_advance(keys, i + LANES / 2, 8)), vec_splat64(base));
+            const vec near = vec_equal(vec_halves(a, b, true), vec_splat(0));
+            distance = vec_or(vec_halves(a, b, false), vec_xor(near, vec_splat(UINT32_MAX)));
+        }
+        vec_store(out + i, vec_shift_left(vec_min(distance, vec_splat(limit)), vec_splat(shift)));
+    }
+#endif
+    for (; i < n; i++) {
+        const uint64_t distance = (sj_load(keys, i, width) - base) & sj_low_mask(8 * width);
+        out[i] = (uint32_t)sj_min(distance, limit) << shift;
+    }
+}
+
+static void rebase(size_t width, const void *keys, size_t n, uint64_t base, uint32_t limit,
+                   unsigned shift, uint32_t *out) {
+    BY_WIDTH(rebase_body, width, keys, n, base, limit, shift, out);
+}
+
+/* The compiler vectorises pack and range. */
+SJ_INLINE void pack_body(size_t width, const void *restrict keys, size_t n, sj_packing how,
+                         uint64_t *restrict words) {
+    for (size_t i = 0; i < n; i++)
+        words[i] |= sj_min((sj_load(keys, i, width) - how.base) & how.wrap, how.limit) << how.shift;
+}
+
+static void pack(size_t width, const void *keys, size_t n, const sj_packing *how, uint64_t *words) {
+    BY_WIDTH(pack_body, width, keys, n, *how, words);
+}
+
+SJ_INLINE void range_body(size_t width, const void *keys, size_t n, uint64_t bias,
+                          uint64_t bounds[2]) {
+    uint64_t low = bounds[0], high = bounds[1];
+    for (size_t i = 0; i < n; i++) {
+        const uint64_t key = sj_load(keys, i, width) ^ bias;
+        low = sj_min(low, key);
+        high = sj_max(high, key);
+    }
+    bounds[0] = low;
+    bounds[1] = high;
+}
+
+static void range(size_t width, const void *keys, size_t n, uint64_t bias, uint64_t bounds[2]) {
+    BY_WIDTH(range_body, width, keys, n, bias, bounds);
+}
+
+SJ_INLINE void scale_body(size_t width, const void *codes, size_t n, uint32_t factor,
+                          uint32_t range, uint32_t *out) {
+    size_t i = 0;
+#ifdef LANES
+#pragma GCC unroll 2
+    for (; i + LANES <= n; i += LANES)
+        vec_store(out + i, vec_scale(vec_load_half(width, codes, i, true), factor, range));
+#endif
+    for (; i < n; i++)
+        out[i] = sj_scale(sj_top(sj_load(codes, i, width), width), factor, range);
+}
+
+static void scale(size_t width, const void *codes, size_t n, uint32_t factor, uint32_t range,
+                  uint32_t *out) {
+    BY_WIDTH(scale_body, width, codes, n, factor, range, out);
+}
+
+SJ_INLINE void route_body(size_t width, const void *codes, size_t n, uint32_t partitions,
+                          uint32_t dop, uint32_t *out) {
+    size_t i = 0;
+#ifdef LANES
+    for (; i + LANES <= n; i += LANES) {
+        const vec tops = vec_load_half(width, codes, i, true);
+        vec_store(out + i, vec_add(vec_mul(vec_mul_high(tops, partitions), vec_splat(dop)),
+                                   vec_scale(tops, SJ_GOLDEN, dop)));
+    }
+#endif
+    for (; i < n; i++) {
+        const uint32_t top = sj_top(sj_load(codes, i, width), width);
+        out[i] = sj_scale(top, 1, partitions) * dop + sj_worker_of(top, dop);
+    }
+}
+
+static void route(size_t width, const void *codes, size_t n, uint32_t partitions, uint32_t dop,
+                  uint32_t *out) {
+    BY_WIDTH(route_body, width, codes, n, partitions, dop, out);
+}

@@ -1,0 +1,80 @@
+/* The memory layouts that the primitives work on. */
+#pragma once
+
+#include "base/base.h"
+
+/* What a lookup can give besides a value. No row or group is numbered this high. */
+#define SJ_MISS UINT32_MAX
+#define SJ_SPILLED (UINT32_MAX - 1) /* not in this bucket, but perhaps in the next */
+
+/* How one key column becomes some of the bits of a word. */
+typedef struct {
+    uint64_t base, wrap, limit;
+    unsigned shift;
+} sj_packing;
+
+/* One cache line of distinct codes and their values: four 64-bit codes or seven 32-bit ones.
+ *
+ * A lookup takes values[first slot that equals the code], or values[slot count] if none does, so
+ * it needs no branch. That last value is SJ_MISS until the bucket overflows, then SJ_SPILLED.
+ * An empty bucket is all ones. Slots fill in order, so a code that equals an empty slot finds its
+ * own slot first or else SJ_MISS: no code is reserved. */
+typedef struct {
+    _Alignas(SJ_LINE) union {
+        uint32_t narrow[8];
+        uint64_t wide[4];
+    } codes;
+    uint32_t values[8];
+} sj_bucket;
+
+SJ_INLINE unsigned sj_bucket_slots(size_t width) {
+    return width == 8 ? 4 : 7;
+}
+
+/* The complement of the number of slots in use, kept in a word that the width leaves over. */
+SJ_INLINE uint32_t *sj_bucket_tally(sj_bucket *bucket, size_t width) {
+    return width == 8 ? &bucket->values[7] : &bucket->codes.narrow[7];
+}
+
+/* Where an insertion may go: buckets[begin] to buckets[end - 1], wrapping round. */
+typedef struct {
+    sj_bucket *buckets;
+    uint32_t begin, end;
+    bool prefetch;
+} sj_bucket_span;
+
+/* The build rows that share a key. */
+typedef struct {
+    uint32_t first_row;
+    uint32_t count;
+    uint32_t start; /* of their run of row numbers */
+} sj_group;
+
+/* Turning matched probe rows into pairs, resumable in the middle of a run. */
+typedef struct {
+    const sj_group *groups;
+    const uint32_t *runs; /* SJ_SLACK elements past the last run are readable */
+    const uint32_t *ids, *rows;
+    size_t count;
+    size_t next, done; /* the probe row in progress, and how much of its run is out */
+} sj_expansion;
+
+/* Rows are gathered per destination and written out this many at a time, as whole cache lines. */
+enum { SJ_COMBINE = 32 };
+
+typedef struct {
+    char *codes;
+    uint32_t *rows;
+    uint32_t *rows_end;
+} sj_tail;
+
+typedef struct sj_scatter {
+    /* Destination d gathers at indices d * SJ_COMBINE to next[d] - 1 of `codes` and `rows`. */
+    uint32_t *next;
+    void *codes;
+    uint32_t *rows;
+    sj_tail *tails;
+    /* Gives a full tail room for SJ_COMBINE more rows. On failure, those rows are dropped. */
+    bool (*extend)(struct sj_scatter *scatter, uint32_t destination);
+    bool streaming; /* the output will not fit in the cache, so write past it */
+} sj_scatter;

@@ -1,0 +1,62 @@
+/* The batch primitives: one table of functions for each instruction set.
+ *
+ * `width` is the size of a key or code, 4 or 8. `n` is at most SJ_BATCH unless stated. Inputs are
+ * read up to n only; outputs need SJ_SLACK spare elements. Every table gives identical results. */
+#pragma once
+
+#include "base/bitmap.h"
+#include "simd/layouts.h"
+
+typedef struct {
+    sj_isa isa;
+
+    /* -- Keys to codes, codes to places (codes.h) -- */
+    void (*hash)(size_t width, const void *keys, size_t n, void *codes);
+    /* min(key - base, limit) << shift, subtracting modulo the width. */
+    void (*rebase)(size_t width, const void *keys, size_t n, uint64_t base, uint32_t limit,
+                   unsigned shift, uint32_t *out);
+    /* words[i] |= min((key - base) & wrap, limit) << shift. */
+    void (*pack)(size_t width, const void *keys, size_t n, const sj_packing *how, uint64_t *words);
+    /* Widens [bounds[0], bounds[1]] to hold every key ^ bias. */
+    void (*range)(size_t width, const void *keys, size_t n, uint64_t bias, uint64_t bounds[2]);
+    /* sj_scale of each code's top. */
+    void (*scale)(size_t width, const void *codes, size_t n, uint32_t factor, uint32_t range,
+                  uint32_t *out);
+    /* partition * dop + worker. */
+    void (*route)(size_t width, const void *codes, size_t n, uint32_t partitions, uint32_t dop,
+                  uint32_t *out);
+
+    /* -- Selection (select.h). Those that return a size return the number selected. -- */
+    void (*iota)(uint32_t first, size_t n, uint32_t *out);
+    size_t (*select)(const sj_mask *mask, uint32_t first, size_t n, uint32_t *rows);
+    /* `out` may be `values`. */
+    size_t (*compress)(size_t width, const void *values, const sj_mask *mask, size_t n, void *out);
+    size_t (*equals)(const uint32_t *values, size_t n, uint32_t wanted, sj_mask *mask);
+    /* Whether each Bloom filter word holds the pattern of its code. */
+    size_t (*covers)(size_t width, const uint32_t *words, const void *codes, size_t n,
+                     sj_mask *mask);
+
+    /* -- Partitioning (scatter.h) -- */
+    void (*scatter)(size_t width, sj_scatter *to, sj_batch batch, const uint32_t *destinations);
+
+    /* -- Tables (lookup.h). Positions need SJ_SLACK readable elements past n. -- */
+    /* Gives each new code batch.rows[i] as its value or, without rows, the next number from
+     * `first_id`. found[i] is the code's value, old or new. Returns the number of new codes. */
+    size_t (*insert)(size_t width, sj_bucket_span span, const uint32_t *positions, sj_batch batch,
+                     uint32_t first_id, uint32_t *found);
+    /* Looks into one bucket for each code. */
+    void (*probe)(size_t width, const sj_bucket *buckets, const uint32_t *positions,
+                  const void *codes, size_t n, bool prefetch, uint32_t *found);
+    void (*gather)(const uint32_t *array, const uint32_t *positions, size_t n, bool prefetch,
+                   uint32_t *out);
+
+    /* -- Output (emit.h) -- */
+    /* Writes up to `room` pairs, and returns how many. */
+    size_t (*expand)(sj_expansion *from, size_t room, uint32_t *rows, uint32_t *partners);
+    /* Copies any n past the cache, with no slack. `fence` makes that visible to other threads. */
+    void (*stream)(uint32_t *to, const uint32_t *from, size_t n);
+    void (*fence)(void);
+} sj_primitives;
+
+/* NULL if this build or CPU lacks the instruction set. SJ_ISA_AUTO gives the best. */
+const sj_primitives *sj_primitives_for(sj_isa isa);

@@ -1,0 +1,46 @@
+/* The write-combining scatter. Rows wait in cached buffers and leave as whole lines, so that memory
+ * is never read just to be overwritten. */
+#pragma once
+
+#include "simd/isa.h"
+
+SJ_INLINE void copy_lines(void *to, const void *from, size_t bytes, bool streaming) {
+    if (!streaming) {
+        memcpy(to, from, bytes);
+        return;
+    }
+    for (size_t at = 0; at < bytes; at += SJ_LINE)
+        stream_line((char *)to + at, (const char *)from + at);
+}
+
+SJ_INLINE void flush_combined(size_t width, sj_scatter *to, uint32_t destination) {
+    const size_t first = (size_t)destination * SJ_COMBINE;
+    to->next[destination] = (uint32_t)first;
+    sj_tail *tail = &to->tails[destination];
+    if (SJ_UNLIKELY(tail->rows == tail->rows_end) && !to->extend(to, destination))
+        return;
+    const sj_tail at = *tail;
+    tail->codes += SJ_COMBINE * width;
+    tail->rows += SJ_COMBINE;
+    copy_lines(at.codes, sj_advance(to->codes, first, width), SJ_COMBINE * width, to->streaming);
+    copy_lines(at.rows, to->rows + first, SJ_COMBINE * sizeof(uint32_t), to->streaming);
+}
+
+SJ_INLINE void scatter_body(size_t width, sj_scatter *to, sj_batch batch,
+                            const uint32_t *destinations) {
+    uint32_t *const next = to->next, *const rows = to->rows;
+    void *const codes = to->codes;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < batch.count; i++) {
+        const uint32_t destination = destinations[i], at = next[destination];
+        sj_store(codes, at, width, sj_load(batch.codes, i, width));
+        rows[at] = batch.rows[i];
+        next[destination] = at + 1;
+        if (SJ_UNLIKELY((at + 1) % SJ_COMBINE == 0))
+            flush_combined(width, to, destination);
+    }
+}
+
+static void scatter(size_t width, sj_scatter *to, sj_batch batch, const uint32_t *destinations) {
+    BY_WIDTH(scatter_body, width, to, batch, destinations);
+}
