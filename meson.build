@@ -10,3 +10,7 @@ cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', language: 'c')
 
 subdir('kernels')
+subdir('harness')
+if get_option('wheel')
+  subdir('scripts')
+endif

@@ -158,6 +158,7 @@ void sj_run_exchanged(sj_execution *execution) {
         sj_job_step(&execution->job, settle_task, &self);
 
     sj_stats *stats = &execution->stats;
+    stats->exchanged = true;
     stats->partitions = self.route.partitions;
     stats->algorithm = stats->partitions > 1 ? SJ_ALGORITHM_RADIX : SJ_ALGORITHM_HASH;
     stats->popular_keys = self.route.popular_count;

@@ -201,6 +201,7 @@ typedef struct {
     double serial_seconds; /* the part that no worker ran */
 
     /* What ran. None of these is "auto". */
+    bool exchanged; /* false under "shared" */
     sj_algorithm algorithm;
     sj_isa isa;
     sj_side build;

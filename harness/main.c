@@ -1,0 +1,60 @@
+/* skewjoin-bench: checks the command line, runs what it asks for, and writes the result. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "allocator.h"
+#include "run.h"
+
+enum { FIXED_L2 = 512 << 10, FIXED_L3 = 8 << 20 };
+
+static sj_context *create_context(const options *given) {
+    const bool fixed = given->preset && given->preset->fixed_tuning;
+    const sj_context_options settings = {.allocator = allocator_start(),
+                                         .l2_bytes = fixed ? FIXED_L2 : 0,
+                                         .l3_bytes = fixed ? FIXED_L3 : 0};
+    sj_context *context = NULL;
+    sj_error error;
+    if (sj_context_create(&settings, &context, &error) != SJ_OK)
+        die(EXIT_WRONG, "%s", error.message);
+    return context;
+}
+
+static size_t measure(const options *given, const sweep *plan, sj_context *context, char *program) {
+    record results;
+    record_open(&results, given, sj_context_machine(context));
+    gbench_start(program);
+    const size_t failures = plan->count ? run_sweep(plan, context, &results) : run_kernels(&results, sj_context_machine(context));
+    record_close(&results);
+    return failures;
+}
+
+int main(int argc, char **argv) {
+    const options given = options_parse(argc, argv);
+    const bool kernels = given.preset && !given.preset->parts;
+    for (axis_id id = 0; kernels && id < AXIS_COUNT; id++)
+        if (given.lists[id])
+            die(EXIT_USAGE, "--%s does not apply to --preset %s", AXES[id].flag, given.preset->name);
+    if (kernels && (given.only || given.list || given.dump))
+        die(EXIT_USAGE, "--cell, --list and --dump do not apply to --preset %s", given.preset->name);
+
+    sj_context *context = create_context(&given);
+    const sweep plan = kernels ? (sweep){0} : sweep_plan(&given, sj_context_machine(context));
+    size_t failures = 0;
+    if (given.list)
+        list_cells(&plan);
+    else if (given.dump)
+        dump_workload(&plan);
+    else
+        failures = measure(&given, &plan, context, argv[0]);
+    free(plan.cells);
+    sj_context_destroy(context);
+
+    if (failures)
+        die(EXIT_WRONG, "%zu cells failed", failures);
+    if (record_interruption()) {
+        /* Dying of the signal tells a calling shell to stop too. */
+        (void)signal(record_interruption(), SIG_DFL);
+        (void)raise(record_interruption());
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,153 @@
+#include "options.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    FLAG_AXIS = 256,
+    FLAG_PRESET = FLAG_AXIS + AXIS_COUNT,
+    FLAG_SEED,
+    FLAG_REPETITIONS,
+    FLAG_OUT,
+    FLAG_CELL,
+    FLAG_LIST,
+    FLAG_DUMP,
+    FLAG_VERSION,
+    DEFAULT_REPETITIONS = 5,
+};
+
+static const struct option OTHER_FLAGS[] = {
+    {"preset", required_argument, NULL, FLAG_PRESET},
+    {"seed", required_argument, NULL, FLAG_SEED},
+    {"repetitions", required_argument, NULL, FLAG_REPETITIONS},
+    {"out", required_argument, NULL, FLAG_OUT},
+    {"cell", required_argument, NULL, FLAG_CELL},
+    {"list", no_argument, NULL, FLAG_LIST},
+    {"dump", no_argument, NULL, FLAG_DUMP},
+    {"version", no_argument, NULL, FLAG_VERSION},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+static const char *preset_name(size_t index) {
+    return preset_at(index) ? preset_at(index)->name : NULL;
+}
+
+/* These take one value, but are checked as axes are. */
+static const axis PRESET = {"preset", VALUE_NAME, .own_names = preset_name};
+static const axis SEED = {"seed", VALUE_WHOLE, .most = UINT32_MAX};
+static const axis REPETITIONS = {"repetitions", VALUE_WHOLE, .least = 1, .most = 10000};
+
+void die(int status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)fflush(stdout);
+    (void)fputs("skewjoin-bench: ", stderr);
+    (void)vfprintf(stderr, format, arguments);
+    (void)fputc('\n', stderr);
+    va_end(arguments);
+    _Exit(status);
+}
+
+void *must(void *allocated) {
+    if (!allocated)
+        die(EXIT_WRONG, "out of memory");
+    return allocated;
+}
+
+static void print_help(void) {
+    puts("Usage: skewjoin-bench [--AXIS VALUE[,VALUE...]]... [OPTION]...\n"
+         "Times and verifies a join for every combination of the values given.\n\n"
+         "Axes (sizes take K, M or G, in powers of 1024):");
+    for (const axis *self = AXES + AXIS_COUNT; self-- > AXES;) {
+        printf("  --%-14s %s", self->flag, self->help);
+        if (self->fallback)
+            printf(" (default: %s)", self->fallback);
+        for (size_t i = 0; self->kind == VALUE_NAME && axis_name(self, i); i++)
+            printf("%s%s", i ? ", " : "\n                     ", axis_name(self, i));
+        putchar('\n');
+    }
+    puts("\nOptions:\n  --preset NAME    start from a named sweep; axes given beside it override it");
+    for (size_t i = 0; preset_at(i); i++)
+        printf("                     %-8s %s\n", preset_at(i)->name, preset_at(i)->help);
+    printf("  --cell NAMES     only these of the preset's named cells\n"
+           "  --seed N         of the generated data (default: 1)\n"
+           "  --repetitions N  timed samples of each cell (default: %d, or the preset's)\n"
+           "  --out FILE       write Google Benchmark JSON; Ctrl-C keeps the finished cells\n"
+           "  --list           print the cells as JSON lines instead of running them\n"
+           "  --dump           write one cell's generated columns instead of running it\n"
+           "  --version, --help\n\n"
+           "Examples:\n"
+           "  skewjoin-bench --preset quick --out run.json && skewjoin report run.json --out plots\n"
+           "  skewjoin-bench --hot-fraction 0,0.75 --dop 4,64\n"
+           "  skewjoin-bench --join left --null-fraction 0.75 --dop 2 --row-cost 200\n"
+           "  skewjoin-bench --strategy shared --left-rows 32M --right-rows 1M --algorithm "
+           "hash,radix\n\n"
+           "Exit status: 0 fine, 1 a wrong result or a failed run, 2 bad usage.\n",
+           DEFAULT_REPETITIONS);
+}
+
+static double single_value(const axis *self, const char *text) {
+    double value = 0;
+    sj_error error;
+    if (!axis_parse(self, text, &value, &error))
+        die(EXIT_USAGE, "%s", error.message);
+    return value;
+}
+
+static void apply_flag(options *self, int flag) {
+    switch (flag) {
+    case FLAG_PRESET:
+        self->preset = preset_at((size_t)single_value(&PRESET, optarg));
+        break;
+    case FLAG_SEED:
+        self->seed = (uint64_t)single_value(&SEED, optarg);
+        break;
+    case FLAG_REPETITIONS:
+        self->repetitions = (unsigned)single_value(&REPETITIONS, optarg);
+        break;
+    case FLAG_OUT:
+        self->out = optarg;
+        break;
+    case FLAG_CELL:
+        self->only = optarg;
+        break;
+    case FLAG_LIST:
+        self->list = true;
+        break;
+    case FLAG_DUMP:
+        self->dump = true;
+        break;
+    case FLAG_VERSION:
+        printf("skewjoin-bench %s\n", sj_version());
+        exit(EXIT_SUCCESS);
+    case 'h':
+        print_help();
+        exit(EXIT_SUCCESS);
+    case '?':
+        die(EXIT_USAGE, "--help lists the flags");
+    default:
+        if (self->lists[flag - FLAG_AXIS])
+            die(EXIT_USAGE, "--%s is given twice; separate its values with commas",
+                AXES[flag - FLAG_AXIS].flag);
+        self->lists[flag - FLAG_AXIS] = optarg;
+    }
+}
+
+options options_parse(int argc, char **argv) {
+    struct option flags[AXIS_COUNT + SJ_COUNT(OTHER_FLAGS)];
+    for (int id = 0; id < AXIS_COUNT; id++)
+        flags[id] = (struct option){AXES[id].flag, required_argument, NULL, FLAG_AXIS + id};
+    memcpy(flags + AXIS_COUNT, OTHER_FLAGS, sizeof OTHER_FLAGS);
+
+    options self = {.seed = 1};
+    for (int flag; (flag = getopt_long(argc, argv, "h", flags, NULL)) != -1;)
+        apply_flag(&self, flag);
+    if (optind < argc)
+        die(EXIT_USAGE, "unexpected \"%s\"; lists take commas and no spaces", argv[optind]);
+    if (!self.repetitions)
+        self.repetitions = self.preset ? self.preset->repetitions : DEFAULT_REPETITIONS;
+    return self;
+}

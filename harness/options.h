@@ -1,0 +1,26 @@
+/* The command line. */
+#pragma once
+
+#include "axes.h"
+#include "presets.h"
+
+enum { EXIT_WRONG = 1, EXIT_USAGE = 2 };
+
+typedef struct {
+    const char *lists[AXIS_COUNT]; /* as typed, or NULL */
+    const preset *preset;          /* or NULL */
+    const char *out;               /* or NULL */
+    const char *only;              /* labels of the preset's parts to run, or NULL */
+    bool list, dump;
+    uint64_t seed;
+    unsigned repetitions;
+} options;
+
+/* Exits for --help and --version, and on bad usage. */
+options options_parse(int argc, char **argv);
+
+/* Prints the message and exits with `status`. */
+_Noreturn void die(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Exits instead of returning NULL. */
+void *must(void *allocated);

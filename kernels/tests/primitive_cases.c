@@ -1,0 +1,281 @@
+#include "tests/primitive_cases.h"
+
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/hash.h"
+
+enum {
+    DESTINATIONS = 64,
+    BUCKETS = SJ_BATCH / 3, /* full enough for spills that wrap round */
+    GROUPS = 256,
+    LONGEST_RUN = 24,
+    BLOCK_ROWS = 2 * SJ_COMBINE,
+    BLOCKS = 2 * DESTINATIONS,
+    BLOCK_BYTES = BLOCK_ROWS * 12,
+};
+
+struct fixture {
+    sj_scatter scatter; /* first: its callback casts back */
+    const sj_primitives *simd;
+    size_t width, n, first;
+
+    /* Inputs. */
+    void *keys;
+    uint32_t *rows, *small, *positions, *words;
+    sj_mask *masks;
+    sj_group groups[GROUPS];
+    uint32_t runs[GROUPS * LONGEST_RUN + SJ_SLACK];
+    sj_bucket filled[BUCKETS];
+
+    /* Outputs. */
+    _Alignas(SJ_LINE) sj_codes out;
+    uint32_t partners[SJ_BATCH + SJ_SLACK];
+    size_t out_bytes, partner_count;
+    sj_mask mask;
+    uint64_t returned;
+    sj_bucket buckets[BUCKETS];
+    _Alignas(SJ_LINE) char blocks[BLOCKS][BLOCK_BYTES];
+    uint64_t combined_codes[DESTINATIONS * SJ_COMBINE];
+    uint32_t combined_rows[DESTINATIONS * SJ_COMBINE], next[DESTINATIONS];
+    sj_tail tails[DESTINATIONS];
+    size_t blocks_used;
+};
+
+static const void *keys(const fixture *self) {
+    return sj_advance(self->keys, self->first, self->width);
+}
+
+static sj_batch batch_of(const fixture *self) {
+    return (sj_batch){keys(self), self->rows + self->first, self->n};
+}
+
+static const sj_mask *mask_of(const fixture *self) {
+    return &self->masks[self->first / sj_max(self->n, 1)];
+}
+
+static uint32_t *words_out(fixture *self) {
+    self->out_bytes = self->n * sizeof(uint32_t);
+    return self->out.narrow;
+}
+
+static void run_hash(fixture *self) {
+    self->out_bytes = self->n * self->width;
+    self->simd->hash(self->width, keys(self), self->n, &self->out);
+}
+
+static void run_rebase(fixture *self) {
+    self->simd->rebase(self->width, keys(self), self->n, (uint64_t)-20, 50, 7, words_out(self));
+}
+
+static void run_pack(fixture *self) {
+    self->out_bytes = self->n * sizeof(uint64_t);
+    const sj_packing how = {(uint64_t)-20, sj_low_mask(8 * self->width), 1U << 30, 9};
+    self->simd->pack(self->width, keys(self), self->n, &how, self->out.wide);
+}
+
+static void run_range(fixture *self) {
+    self->out_bytes = 2 * sizeof(uint64_t);
+    self->out.wide[0] = UINT64_MAX;
+    self->out.wide[1] = 0;
+    self->simd->range(self->width, keys(self), self->n, UINT64_C(1) << (8 * self->width - 1),
+                      self->out.wide);
+}
+
+static void run_scale(fixture *self) {
+    self->simd->scale(self->width, keys(self), self->n, 32, 0xF0000001, words_out(self));
+}
+
+static void run_route(fixture *self) {
+    self->simd->route(self->width, keys(self), self->n, 16, 4095, words_out(self));
+}
+
+static void run_iota(fixture *self) {
+    self->simd->iota(UINT32_MAX - 2 * SJ_BATCH, self->n, words_out(self));
+}
+
+static void run_select(fixture *self) {
+    self->out_bytes = 4 * self->simd->select(mask_of(self), 1U << 31, self->n, self->out.narrow);
+}
+
+static void run_compress(fixture *self) {
+    self->out_bytes =
+        self->width * self->simd->compress(self->width, keys(self), mask_of(self), self->n, &self->out);
+}
+
+static void run_equals(fixture *self) {
+    self->returned = self->simd->equals(self->small + self->first, self->n, 3, &self->mask);
+}
+
+static void run_covers(fixture *self) {
+    self->returned =
+        self->simd->covers(self->width, self->words + self->first, keys(self), self->n, &self->mask);
+}
+
+static bool next_block(sj_scatter *scatter, uint32_t destination) {
+    fixture *self = (fixture *)scatter;
+    char *block = self->blocks[self->blocks_used++ % BLOCKS];
+    uint32_t *rows = (uint32_t *)(block + BLOCK_ROWS * self->width);
+    self->tails[destination] = (sj_tail){block, rows, rows + BLOCK_ROWS};
+    return true;
+}
+
+static void run_scatter(fixture *self) {
+    self->simd->scatter(self->width, &self->scatter, batch_of(self), self->small + self->first);
+    self->simd->fence();
+}
+
+static size_t fill(fixture *self, const sj_primitives *simd, sj_bucket *buckets, sj_batch batch) {
+    memset(buckets, 0xFF, BUCKETS * sizeof *buckets);
+    return simd->insert(self->width, (sj_bucket_span){buckets, 0, BUCKETS, self->n % 2},
+                        self->positions + self->first, batch, 5, words_out(self));
+}
+
+static void run_insert(fixture *self) {
+    sj_batch batch = batch_of(self);
+    batch.rows = self->n % 3 ? batch.rows : NULL;
+    self->returned = fill(self, self->simd, self->buckets, batch);
+}
+
+static void run_probe(fixture *self) {
+    self->simd->probe(self->width, self->filled, self->positions + self->first, keys(self), self->n,
+                      self->n % 2, words_out(self));
+}
+
+static void run_gather(fixture *self) {
+    self->simd->gather(self->runs, self->positions + self->first, self->n, self->n % 2,
+                       words_out(self));
+}
+
+/* About n pairs, stopping and resuming within runs. */
+static void run_expand(fixture *self) {
+    sj_expansion rest = {self->groups, self->runs, self->small + self->first,
+                         self->rows + self->first, .count = self->n};
+    size_t written = self->simd->expand(&rest, self->n / 2, self->out.narrow, self->partners);
+    written += self->simd->expand(&rest, self->n - written, self->out.narrow + written,
+                                  self->partners + written);
+    self->out_bytes = written * sizeof(uint32_t);
+    self->partner_count = written;
+    self->returned = rest.next << 32 | rest.done;
+}
+
+static void run_stream(fixture *self) {
+    const size_t skew = self->n % SJ_SLACK;
+    self->out_bytes = sizeof self->out;
+    self->simd->stream(self->out.narrow + skew, self->rows + self->first, self->n);
+    self->simd->fence();
+}
+
+const primitive_case PRIMITIVE_CASES[] = {
+    {"hash", run_hash, 2, 0},
+    {"rebase", run_rebase, 1, 4},
+    {"pack", run_pack, 1, 16},
+    {"range", run_range, 1, 0},
+    {"scale", run_scale, 1, 4},
+    {"route", run_route, 1, 4},
+    {"iota", run_iota, 0, 4},
+    {"select", run_select, 0, 2},
+    {"compress", run_compress, 2, 0},
+    {"equals", run_equals, 0, 4},
+    {"covers", run_covers, 1, 4},
+    {"scatter", run_scatter, 4, 20},
+    {"insert", run_insert, 1, 12 + SJ_LINE},
+    {"probe", run_probe, 1, 8 + SJ_LINE},
+    {"gather", run_gather, 0, 12},
+    {"expand", run_expand, 0, 12},
+    {"stream", run_stream, 0, 8},
+    {0},
+};
+
+static uint64_t next_random(uint64_t *state) {
+    ++*state;
+    return XXH3_64bits(state, sizeof *state);
+}
+
+/* Mostly arbitrary; some near zero, which repeat and include the all-ones of an empty slot; and
+ * some that differ from those in their high half only. */
+static uint64_t draw_key(uint64_t *state) {
+    const uint64_t kind = next_random(state) % 16, random = next_random(state);
+    return kind > 1 ? random : (random % 64 - 32) ^ kind << 40;
+}
+
+static void draw_inputs(fixture *self, size_t batches, uint64_t state) {
+    for (size_t i = 0; i < self->n * batches; i++) {
+        const uint64_t key = draw_key(&state) & sj_low_mask(8 * self->width);
+        sj_set_code(self->keys, i, self->width, key);
+        self->rows[i] = (uint32_t)next_random(&state) / 2;
+        self->small[i] = (uint32_t)(next_random(&state) % DESTINATIONS);
+        self->positions[i] = (uint32_t)(sj_mix64(key) % BUCKETS);
+        self->words[i] = (uint32_t)(next_random(&state) | next_random(&state));
+    }
+    for (size_t batch = 0; batch < batches; batch++)
+        for (size_t w = 0; w < SJ_COUNT(self->masks->words); w++) {
+            const uint64_t kind = next_random(&state) % 8;
+            self->masks[batch].words[w] = kind > 1 ? next_random(&state) : 0 - kind;
+        }
+    for (uint32_t g = 0; g < GROUPS; g++)
+        self->groups[g] = (sj_group){.count = (uint32_t)(next_random(&state) % LONGEST_RUN) + 1,
+                                     .start = g * LONGEST_RUN};
+    for (size_t i = 0; i < SJ_COUNT(self->runs); i++)
+        self->runs[i] = (uint32_t)next_random(&state);
+}
+
+fixture *fixture_create(const sj_primitives *simd, size_t width, size_t n, size_t batches,
+                        uint64_t seed) {
+    fixture *self = aligned_alloc(SJ_LINE, sizeof *self);
+    if (!self)
+        return NULL;
+    memset(self, 0, sizeof *self);
+    const size_t rows = sj_max(n * batches, 1);
+    self->simd = simd;
+    self->width = width;
+    self->n = n;
+    self->keys = calloc(rows, width);
+    self->rows = calloc(rows, sizeof(uint32_t));
+    self->small = calloc(rows, sizeof(uint32_t));
+    self->words = calloc(rows, sizeof(uint32_t));
+    self->positions = calloc(rows + SJ_SLACK, sizeof(uint32_t));
+    self->masks = calloc(batches, sizeof(sj_mask));
+    if (!self->keys || !self->rows || !self->small || !self->words || !self->positions ||
+        !self->masks) {
+        fixture_destroy(self);
+        return NULL;
+    }
+    draw_inputs(self, batches, seed << 32);
+    fill(self, sj_primitives_for(SJ_ISA_SCALAR), self->filled, batch_of(self));
+    memset(&self->out, 0, sizeof self->out);
+    self->out_bytes = 0;
+    self->scatter = (sj_scatter){self->next,  self->combined_codes, self->combined_rows,
+                                 self->tails, next_block,           n % 2};
+    for (uint32_t d = 0; d < DESTINATIONS; d++)
+        self->next[d] = d * SJ_COMBINE;
+    return self;
+}
+
+void fixture_destroy(fixture *self) {
+    free(self->keys);
+    free(self->rows);
+    free(self->small);
+    free(self->words);
+    free(self->positions);
+    free(self->masks);
+    free(self);
+}
+
+void fixture_run(fixture *self, const primitive_case *what, size_t batch) {
+    self->first = batch * self->n;
+    what->run(self);
+}
+
+uint64_t fixture_digest(const fixture *self) {
+    uint64_t digest = XXH3_64bits_withSeed(&self->out, self->out_bytes, self->returned);
+    digest = XXH3_64bits_withSeed(self->partners, self->partner_count * sizeof(uint32_t), digest);
+    for (size_t i = 0; i < self->n; i++)
+        digest = digest * 3 + sj_bit(self->mask.bytes, i);
+    digest = XXH3_64bits_withSeed(self->buckets, sizeof self->buckets, digest);
+    digest = XXH3_64bits_withSeed(self->blocks, sizeof self->blocks, digest);
+    digest = XXH3_64bits_withSeed(self->combined_codes, sizeof self->combined_codes, digest);
+    return XXH3_64bits_withSeed(self->combined_rows, sizeof self->combined_rows, digest);
+}

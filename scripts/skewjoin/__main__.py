@@ -1,0 +1,3 @@
+from skewjoin.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,43 @@
+"""The `skewjoin` command. Each subcommand's module is imported only when it runs."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from skewjoin import __version__
+from skewjoin.errors import Exit, RunError, UsageError
+
+# Each module has add_arguments(parser) and run(arguments).
+COMMANDS = {
+    "report": ("skewjoin.report.command", "draw the result files of skewjoin-bench"),
+    "peers": ("skewjoin.peers.command", "time joins beside DuckDB, Polars and Acero"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(
+        prog="skewjoin",
+        epilog="Exit status: 0 fine, 1 a wrong result, a failed run or a regression, "
+        "2 bad usage or input, 3 inconclusive.",
+    )
+    parser.add_argument("--version", action="version", version=f"skewjoin {__version__}")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    for name, (module_name, summary) in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        if argv and argv[0] == name:
+            module = importlib.import_module(module_name)
+            command.description = module.__doc__
+            command.set_defaults(run=module.run)
+            module.add_arguments(command)
+    arguments = parser.parse_args(argv)
+    try:
+        return int(arguments.run(arguments))
+    except (UsageError, RunError, OSError, MemoryError) as error:
+        print(f"skewjoin: {error}", file=sys.stderr)
+        return Exit.USAGE if isinstance(error, UsageError) else Exit.FAILED
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,38 @@
+"""Running skewjoin-bench."""
+
+import json
+import os
+import shutil
+import subprocess
+import sysconfig
+from collections.abc import Sequence
+from typing import Any
+
+from skewjoin.errors import Exit, RunError, UsageError
+
+
+def find_bench() -> str:
+    """The one installed with this package, or else the one on the PATH."""
+    folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    found = shutil.which("skewjoin-bench", path=folders)
+    if not found:
+        raise UsageError(
+            "skewjoin-bench is not installed; install Google Benchmark, jemalloc and Jansson, "
+            "then install skewjoin again"
+        )
+    return found
+
+
+def run_bench(flags: Sequence[str], program: str | None = None) -> bytes:
+    """Its standard output."""
+    done = subprocess.run([program or find_bench(), *flags], capture_output=True, check=False)
+    if done.returncode:
+        message = done.stderr.decode(errors="replace").strip()
+        kind = UsageError if done.returncode == Exit.USAGE else RunError
+        raise kind(message or f"skewjoin-bench ended with status {done.returncode}")
+    return done.stdout
+
+
+def list_cells(flags: Sequence[str]) -> list[dict[str, Any]]:
+    """Each has a `name`, a `seed`, and `axes` that are spelled as in result files."""
+    return [json.loads(line) for line in run_bench([*flags, "--list"]).splitlines()]

@@ -1,0 +1,1 @@
+"""The same joins in skewjoin and in other engines, timed in one process."""

@@ -1,0 +1,167 @@
+"""Time the same joins in skewjoin, DuckDB, Polars and Acero, and cross-check their results.
+
+Without flags for skewjoin-bench, it runs the fifteen cells of the panel, which takes about ten
+minutes on two cores and up to 16 GB of memory.
+
+examples:
+  skewjoin peers --out peers
+  skewjoin peers --out peers --cell cached,medium --engines DuckDB
+  skewjoin peers --out peers -- --left-rows 3M --right-rows 100K --key uuid --join left
+"""
+
+import argparse
+import multiprocessing
+import os
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from skewjoin import results
+from skewjoin.errors import Exit, RunError, UsageError
+from skewjoin.files import output_folder, write_atomically
+from skewjoin.harness import list_cells, run_bench
+from skewjoin.peers.standings import Standing, mean_speed_up, standings
+
+PACKAGES = {"DuckDB": "duckdb", "Polars": "polars", "Acero": "pyarrow", "DataFusion": "datafusion"}
+
+# Page faults cost as much as a join, so every allocator is told to keep what it frees.
+RETAIN_MEMORY = {
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:-1,muzzy_decay_ms:-1",
+    "JE_ARROW_MALLOC_CONF": "dirty_decay_ms:-1,muzzy_decay_ms:-1",
+    "DUCKDB_JE_MALLOC_CONF": "dirty_decay_ms:-1,muzzy_decay_ms:-1",
+    "MIMALLOC_PURGE_DELAY": "-1",
+}
+ROW = "{:<14} {:>10} {:>10}  {:<27} {:>8} {:>8} {:>9} {:>9} {:>9}"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, default=Path("peers"), metavar="DIR", help="for peers.json and the plot (default: peers)")
+    parser.add_argument("--cell", metavar="NAMES", help="only these cells of the panel")
+    parser.add_argument(
+        "--engines",
+        default="DuckDB,Polars,Acero",
+        metavar="NAMES",
+        help=f"from {', '.join(PACKAGES)} (default: %(default)s)",
+    )
+    parser.add_argument("--threads", metavar="N", help="for every engine (default: the cores)")
+    parser.add_argument("--repetitions", type=int, default=5, metavar="N", help="default: 5")
+    parser.add_argument("--chunk-rows", type=int, metavar="N", help="cut the inputs into chunks")
+    parser.add_argument("flags", nargs="*", help="after --, skewjoin-bench's flags for a workload")
+
+
+def _versions(engines: list[str]) -> dict[str, str]:
+    if unknown := set(engines) - PACKAGES.keys():
+        raise UsageError(f"--engines: unknown {min(unknown)!r}; choose from {', '.join(PACKAGES)}")
+    try:
+        installed = {name: metadata.version(name) for name in ("duckdb", "polars", "pyarrow")}
+        return {name: installed.get(PACKAGES[name]) or metadata.version(PACKAGES[name]) for name in engines}
+    except metadata.PackageNotFoundError as error:
+        raise UsageError(f"peers needs {error.name}: pip install {error.name}") from error
+
+
+def _limits() -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "limits.json")
+        run_bench(["--preset", "limits", "--out", str(path)])
+        document: dict[str, Any] = results.read_json(path)
+        return document
+
+
+def _race(cell: dict[str, Any], *settings: Any) -> dict[str, Any]:
+    os.environ.update(RETAIN_MEMORY, POLARS_MAX_THREADS=str(cell["axes"]["threads"]))
+    from skewjoin.peers.race import race_cell
+
+    return race_cell(cell, *settings)
+
+
+def _race_apart(cell: dict[str, Any], *settings: Any) -> dict[str, Any]:
+    """A process for each cell makes first calls really first, and frees what was retained."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        try:
+            return process.submit(_race, cell, *settings).result()
+        except BrokenProcessPool as error:
+            raise RunError(f"the process for {cell['name']} died; out of memory?") from error
+
+
+def _entries(raced: dict[str, Any], label: str) -> Iterator[dict[str, Any]]:
+    for way in raced["ways"]:
+        name = f"peers/{label}/{way['engine']}/{way['way']}"
+        shared = {"name": name, "run_name": name, "run_type": "iteration", "cell": label}
+        details = {key: value for key, value in way.items() if key != "samples"}
+        if way["engine"] == "skewjoin":
+            details |= raced["axes"] | raced["figures"]
+        for seconds in way["samples"] or [way["first_call"]]:
+            milliseconds = round(seconds * 1e3, 6)
+            times = {"real_time": milliseconds, "cpu_time": milliseconds, "time_unit": "ms"}
+            yield shared | times | {"iterations": 1, "warm": bool(way["samples"])} | details
+
+
+def _print_row(standing: Standing) -> None:
+    rival, ours = standing.rival, standing.ours
+    figures = (
+        f"{ours.seconds * 1e3:.3f}",
+        f"{rival.seconds * 1e3:.3f}",
+        f"{rival['engine']}, {rival['way']}",
+        f"{standing.speed_up:.1f}x",
+        f"{standing.share_of_limit or 0:.0%}",
+        f"{ours['first_call'] * 1e3:.1f}",
+        f"{standing.first_call_speed_up:.1f}x",
+        f"{ours['peak_bytes'] / 2**20:.1f}",
+    )
+    print(ROW.format(standing.name, *figures), flush=True)
+
+
+def _labels(cells: list[dict[str, Any]]) -> list[str]:
+    """A cell without a name of its own is told by the parts that not all of them share."""
+    parts = [cell["name"].split("/") for cell in cells]
+    common = set.intersection(*map(set, parts))
+    return [
+        " ".join([cell["cell"] or "", *(p for p in mine[1:] if p not in common)]).strip() or "join"
+        if [other["cell"] for other in cells].count(cell["cell"]) > 1 or not cell["cell"]
+        else cell["cell"]
+        for cell, mine in zip(cells, parts, strict=True)
+    ]
+
+
+def _plan(arguments: argparse.Namespace) -> list[dict[str, Any]]:
+    for flag in ("repetitions", "chunk_rows"):
+        if (value := getattr(arguments, flag)) is not None and value < 1:
+            raise UsageError(f"--{flag.replace('_', '-')} must be at least 1")
+    flags = [*(arguments.flags or ["--preset", "panel"]), "--strategy", "shared"]
+    flags += [f"--{f}={v}" for f in ("cell", "threads") if (v := getattr(arguments, f)) is not None]
+    cells = list_cells(flags)
+    if any(cell["axes"]["join"] == "not_in" for cell in cells):
+        raise UsageError("--join: Polars and Acero have no not_in")
+    return cells
+
+
+def run(arguments: argparse.Namespace) -> Exit:
+    engines = list(dict.fromkeys(arguments.engines.split(",")))
+    versions, cells = _versions(engines), _plan(arguments)
+    folder = output_folder(arguments.out, "--out")
+    document = _limits()
+    document["context"] |= {"preset": None, "peers": versions}
+
+    print(", ".join(f"{engine} {version}" for engine, version in versions.items()))
+    print("Times are measured, in ms; peak memory is counted.\n")
+    print(ROW.format("cell", "skewjoin", "peer", "fastest peer", "speed-up", "of limit", "1st call", "speed-up", "peak MiB"))
+    table: list[Standing] = []
+    for cell, label in zip(cells, _labels(cells), strict=True):
+        raced = _race_apart(cell, arguments.chunk_rows, engines, arguments.repetitions)
+        document["benchmarks"] += _entries(raced, label)
+        text = results.dumps(document["context"], document["benchmarks"])
+        write_atomically(folder / "peers.json", text)
+        table = standings(results.parse(document, "peers.json"))
+        _print_row(table[-1])
+    print(f"\nGeometric mean: {mean_speed_up(table):.1f}x the fastest peer of each cell.")
+
+    from skewjoin.report.peers import peers_figure
+    from skewjoin.report.style import save
+
+    save(peers_figure(table), folder / "peers")
+    print(f"Wrote {folder / 'peers.json'} and {folder / 'peers.png'}")
+    return Exit.FINE

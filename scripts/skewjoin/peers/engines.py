@@ -1,0 +1,154 @@
+"""Each engine's ways of running a join.
+
+A peer gets the key columns and a uint32 row number in its own format, outside the timer. It may
+return the pairs, or only their count and sums; its fastest way counts.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import acero
+
+import skewjoin
+from skewjoin.joins import LEFT_ONLY_KINDS
+from skewjoin.peers.workloads import Workload
+
+# The number of rows, and the sums of their left and right row numbers.
+Totals = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Way:
+    engine: str
+    name: str
+    run: Callable[[], Any]
+    totals: Callable[[Any], Totals]
+
+
+def _numbered(work: Workload) -> tuple[pa.Table, pa.Table]:
+    left, right = (
+        table.append_column(name, pa.array(np.arange(table.num_rows, dtype=np.uint32)))
+        for table, name in ((work.left, "l"), (work.right, "r"))
+    )
+    return left, right
+
+
+def _outputs(work: Workload) -> list[str]:
+    return ["l"] if work.how in LEFT_ONLY_KINDS else ["l", "r"]
+
+
+def _sum_pairs(pairs: Any) -> Totals:
+    table = pa.table(pairs)
+    return (table.num_rows, *(pc.sum(column).as_py() or 0 for column in table.columns))
+
+
+def _read_sums(row: Any) -> Totals:
+    return tuple(int(value or 0) for value in row)
+
+
+def _sql(work: Workload) -> tuple[str, str]:
+    """The query for the pairs, and the one for their totals."""
+    condition = " AND ".join(f"a.{key} = b.{key}" for key in work.keys)
+    source = {
+        "semi": f"a WHERE EXISTS (SELECT 1 FROM b WHERE {condition})",
+        "anti": f"a WHERE NOT EXISTS (SELECT 1 FROM b WHERE {condition})",
+    }.get(work.how, f"a {work.how} JOIN b ON {condition}")
+    sums = ", ".join(f"sum({column})" for column in _outputs(work))
+    return (
+        f"SELECT {', '.join(_outputs(work))} FROM {source}",
+        f"SELECT count(*), {sums} FROM {source}",
+    )
+
+
+def skewjoin_ways(work: Workload, threads: int) -> Iterator[Way]:
+    def totals(pairs: skewjoin.Pairs) -> Totals:
+        sides = {"l": pairs.left, "r": pairs.right}
+        return _sum_pairs({name: pa.chunked_array(sides[name]) for name in _outputs(work)})
+
+    keys = work.keys
+    yield Way(
+        "skewjoin",
+        "pairs",
+        lambda: skewjoin.join(work.left, work.right, on=keys, how=work.how, threads=threads),
+        totals,
+    )
+
+
+def duckdb_ways(work: Workload, threads: int) -> Iterator[Way]:
+    connection = duckdb.connect()
+    connection.execute(
+        f"SET threads = {threads}; SET preserve_insertion_order = false;"
+        "SET enable_progress_bar = false; SET allocator_flush_threshold = '1TB';"
+        "SET allocator_bulk_deallocation_flush_threshold = '1TB'"
+    )
+    for name, table in zip("ab", _numbered(work), strict=True):
+        connection.from_arrow(table).create(name)
+    pairs, totals = _sql(work)
+    yield Way("DuckDB", "sums", lambda: connection.execute(totals).fetchone(), _read_sums)
+    yield Way("DuckDB", "pairs", lambda: connection.execute(pairs).to_arrow_table(), _sum_pairs)
+
+
+def polars_ways(work: Workload, threads: int) -> Iterator[Way]:
+    assert pl.thread_pool_size() == threads, "POLARS_MAX_THREADS is set before it is imported"
+    left, right = (pl.DataFrame(table).lazy() for table in _numbered(work))
+    how: Any = work.how
+    pairs = left.join(right, on=work.keys, how=how, maintain_order="none").select(_outputs(work))
+    totals = pairs.select(pl.len(), pl.all().cast(pl.UInt64).sum())
+
+    def ways(engine: Any) -> Iterator[Way]:
+        yield Way(
+            "Polars", f"{engine} sums", lambda: totals.collect(engine=engine).row(0), _read_sums
+        )
+        yield Way("Polars", f"{engine} pairs", lambda: pairs.collect(engine=engine), _sum_pairs)
+
+    yield from ways("in-memory")
+    yield from ways("streaming")
+
+
+def acero_ways(work: Workload, threads: int) -> Iterator[Way]:
+    pa.set_cpu_count(threads)
+    kinds = {"inner": "inner", "semi": "left semi", "anti": "left anti"}
+    outputs = _outputs(work)
+    pairs = acero.Declaration(
+        "hashjoin",
+        acero.HashJoinNodeOptions(
+            kinds.get(work.how, f"{work.how} outer"), work.keys, work.keys, ["l"], outputs[1:]
+        ),
+        [acero.Declaration("table_source", acero.TableSourceNodeOptions(t)) for t in _numbered(work)],
+    )
+    sums = [([], "count_all", None, "rows"), *((name, "sum", None, name) for name in outputs)]
+    totals = acero.Declaration("aggregate", acero.AggregateNodeOptions(sums), [pairs])
+    yield Way("Acero", "sums", totals.to_table, lambda t: _read_sums(t.to_pylist()[0].values()))
+    yield Way("Acero", "pairs", pairs.to_table, _sum_pairs)
+
+
+def datafusion_ways(work: Workload, threads: int) -> Iterator[Way]:
+    import datafusion
+
+    session = datafusion.SessionContext(datafusion.SessionConfig().with_target_partitions(threads))
+    for name, table in zip("ab", _numbered(work), strict=True):
+        batches = table.to_batches(8192)
+        session.register_record_batches(name, [batches[i::threads] or [batches[0][:0]] for i in range(threads)])
+    pairs, totals = _sql(work)
+    yield Way(
+        "DataFusion",
+        "sums",
+        lambda: session.sql(totals).to_pylist(),
+        lambda rows: _read_sums(rows[0].values()),
+    )
+    yield Way("DataFusion", "pairs", lambda: session.sql(pairs).to_arrow_table(), _sum_pairs)
+
+
+ENGINES = {
+    "skewjoin": skewjoin_ways,
+    "DuckDB": duckdb_ways,
+    "Polars": polars_ways,
+    "Acero": acero_ways,
+    "DataFusion": datafusion_ways,
+}

@@ -1,0 +1,107 @@
+"""Timing every engine on one workload, in one process."""
+
+import statistics
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from skewjoin.errors import RunError
+from skewjoin.peers.engines import ENGINES, Totals, Way
+from skewjoin.peers.workloads import Workload, generate
+
+# Calls are repeated until a sample is this long.
+LEAST_SAMPLE_SECONDS = 0.03
+# A way that takes this much longer than the fastest peer cannot be it, and is run no more.
+HOPELESS = 1.6
+
+
+@dataclass
+class Runner:
+    way: Way
+    first_call: float = 0.0
+    samples: list[float] = field(default_factory=list)
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.samples) if self.samples else self.first_call
+
+    def call(self, expected: Totals | None) -> tuple[float, Any]:
+        """Every call's result is checked, outside the timer."""
+        began = time.perf_counter()
+        result = self.way.run()
+        seconds = time.perf_counter() - began
+        if expected and (found := self.way.totals(result)) != expected:
+            raise RunError(
+                f"{self.way.engine} ({self.way.name}) and skewjoin disagree: "
+                f"rows and sums {found} against {expected}"
+            )
+        return seconds, result
+
+    def sample(self, expected: Totals) -> None:
+        calls = [self.call(expected)[0]]
+        while sum(calls) < LEAST_SAMPLE_SECONDS:
+            calls.append(self.call(expected)[0])
+        self.samples.append(statistics.median(calls))
+
+
+def _contenders(runners: list[Runner], warm: bool) -> list[Runner]:
+    """A first call says less than a warm one, so it rules out less."""
+    best = min(runner.seconds for runner in runners[1:])
+    if warm:
+        return [runner for runner in runners if runner is runners[0] or runner.seconds < HOPELESS * best]
+    leaders = {r.way.engine: r for r in sorted(runners, key=lambda r: -r.seconds)}
+    cutoff = max(2 * HOPELESS * best, 1.0)
+    return [r for r in runners if r is leaders[r.way.engine] or r.seconds < cutoff]
+
+
+def race(work: Workload, peers: Sequence[str], threads: int, repetitions: int) -> dict[str, Any]:
+    runners = [Runner(way) for name in ("skewjoin", *peers) for way in ENGINES[name](work, threads)]
+    ours = runners[0]
+    ours.first_call, pairs = ours.call(None)
+    expected, stats = ours.way.totals(pairs), pairs.stats
+    del pairs
+    if work.output_rows not in (None, expected[0]):
+        raise RunError(f"skewjoin gave {expected[0]} rows; the generator says {work.output_rows}")
+    for runner in runners[1:]:
+        runner.first_call = runner.call(expected)[0]
+
+    running = runners
+    for repetition in range(repetitions):
+        running = _contenders(running, warm=repetition > 0)
+        for runner in running:
+            runner.sample(expected)
+    return {
+        "figures": {
+            "output_rows": expected[0],
+            "input_bytes": work.left.nbytes + work.right.nbytes,
+            "output_bytes": expected[0] * 4 * (len(expected) - 1),
+            "peak_bytes": stats.peak_bytes,
+            "ran": {"algorithm": stats.algorithm, "isa": stats.isa, "threads": stats.threads},
+        },
+        "ways": [
+            {
+                "engine": runner.way.engine,
+                "way": runner.way.name,
+                "first_call": runner.first_call,
+                "verified": True,
+                "samples": runner.samples,
+            }
+            for runner in runners
+        ],
+    }
+
+
+def race_cell(
+    cell: dict[str, Any], chunk_rows: int | None, peers: Sequence[str], repetitions: int
+) -> dict[str, Any]:
+    work = generate(cell)
+    if chunk_rows:
+        left, right = (
+            pa.Table.from_batches(table.to_batches(chunk_rows), table.schema)
+            for table in (work.left, work.right)
+        )
+        work = Workload(left, right, work.how, work.output_rows)
+    return cell | race(work, peers, cell["axes"]["threads"], repetitions)

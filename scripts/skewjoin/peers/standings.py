@@ -1,0 +1,53 @@
+"""Who won each cell of a `skewjoin peers` run, and by how much."""
+
+import statistics
+from dataclasses import dataclass
+
+from skewjoin.results import Cell, Run
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    ours: Cell
+    peers: dict[str, Cell]  # each engine's fastest way
+    peers_first_call: float  # the fastest of any
+    share_of_limit: float | None
+
+    @property
+    def rival(self) -> Cell:
+        return min(self.peers.values(), key=lambda cell: cell.seconds)
+
+    @property
+    def speed_up(self) -> float:
+        return self.rival.seconds / self.ours.seconds
+
+    @property
+    def first_call_speed_up(self) -> float:
+        return float(self.peers_first_call / self.ours["first_call"])
+
+
+def _share_of_limit(run: Run, ours: Cell) -> float | None:
+    """The limit is the time to read the keys once and write the pairs once."""
+    rates = {cell["limit"]: cell["rate"] for cell in run.of_kind("limit")}
+    if not {"read", "write"} <= rates.keys():
+        return None
+    least = ours["input_bytes"] / rates["read"] + ours["output_bytes"] / rates["write"]
+    return float(least / ours.seconds)
+
+
+def standings(run: Run) -> list[Standing]:
+    races: dict[str, list[Cell]] = {}
+    for cell in run.of_kind("peer"):
+        races.setdefault(cell["cell"], []).append(cell)
+    result = []
+    for name, (ours, *others) in races.items():
+        slowest_first = sorted(others, key=lambda cell: (bool(cell["warm"]), -cell.seconds))
+        peers = {cell["engine"]: cell for cell in slowest_first}
+        first_call = min(cell["first_call"] for cell in others)
+        result.append(Standing(name, ours, peers, first_call, _share_of_limit(run, ours)))
+    return result
+
+
+def mean_speed_up(table: list[Standing]) -> float:
+    return statistics.geometric_mean(standing.speed_up for standing in table)

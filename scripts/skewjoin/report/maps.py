@@ -1,0 +1,96 @@
+"""Maps over key skew and NULL fraction."""
+
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from skewjoin.report.style import INK, colour, figure_text, grid
+from skewjoin.report.sweeps import Point, Sweep
+
+# A map with more squares than this has no room for numbers in them.
+MOST_LABELLED = 64
+MOST_TICKS = 12
+
+Measure = Callable[[Point, str], float | None]
+
+
+def _ticks(labels: list[str]) -> tuple[range, list[str]]:
+    step = -(-len(labels) // MOST_TICKS)
+    return range(0, len(labels), step), labels[::step]
+
+
+def label_map(axes: Axes, sweep: Sweep, *, left: bool, bottom: bool) -> None:
+    axes.set_xticks(*_ticks([f"{nulls * 100:g}" for nulls in sweep.nulls] if bottom else [""]))
+    axes.set_yticks(*_ticks([str(skew) for skew in sweep.skews] if left else [""]))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    if bottom:
+        axes.set_xlabel("NULL keys, %")
+
+
+def panel_size(sweep: Sweep, square: float) -> tuple[float, float]:
+    return (
+        max(square * min(len(sweep.nulls), MOST_TICKS), 1.5) + 0.35,
+        0.3 * min(len(sweep.skews), MOST_TICKS) + 0.55,
+    )
+
+
+def _measures(sweep: Sweep) -> dict[str, Measure]:
+    real = [dop for dop in sweep.dops if not sweep.is_modelled(dop)]
+    timed, highest = real[-1] if real else sweep.dops[0], sweep.dops[-1]
+
+    def measured(point: Point, strategy: str) -> float | None:
+        cell = sweep.cells.get((point, timed, strategy))
+        return cell.seconds * 1e3 if cell else None
+
+    def overload(point: Point, strategy: str) -> float | None:
+        cell = sweep.cells.get((point, highest, strategy))
+        return cell["overload"] if cell and cell.modelled_seconds is not None else None
+
+    def modelled(point: Point, strategy: str) -> float | None:
+        seconds = sweep.seconds(point, highest, strategy)
+        return seconds and seconds * 1e3
+
+    measures: dict[str, Measure] = {f"measured ms\nDOP {timed}": measured}
+    if sweep.strategies != ["shared"]:
+        measures[f"counted overload\nDOP {highest}"] = overload
+        if sweep.is_modelled(highest):
+            measures[f"modelled ms\nDOP {highest}"] = modelled
+    return measures
+
+
+def _draw_heat(axes: Axes, values: np.ndarray, scale: LogNorm) -> None:
+    axes.imshow(values, cmap="YlOrBr", norm=scale, aspect="auto", interpolation="none")
+    if np.isnan(values).all():
+        axes.text(0.5, 0.5, "does not apply", transform=axes.transAxes, ha="center", color="#777777")
+    if values.size > MOST_LABELLED:
+        return
+    for (row, column), value in np.ndenumerate(values):
+        if not np.isnan(value):
+            ink = "white" if scale(value) > 0.6 else INK
+            axes.text(column, row, figure_text(value), ha="center", va="center", color=ink, size=8, in_layout=False)
+
+
+def heat_maps(sweep: Sweep) -> Figure:
+    measures, strategies = _measures(sweep), sweep.strategies
+    figure, panels = grid(len(measures), len(strategies), panel_size(sweep, 0.55), f"Skew x NULL fraction, lower is better: {sweep.title}")
+    for row, (label, measure) in enumerate(measures.items()):
+        values = np.array(
+            [[[measure(Point(skew, nulls), strategy) for nulls in sweep.nulls] for skew in sweep.skews] for strategy in strategies],
+            dtype=float,
+        )
+        known = values[values > 0]
+        low = known.min() if known.size else 1.0
+        # At least a factor of three, so that noise does not look like a difference.
+        scale = LogNorm(low, max(known.max(initial=0), 3 * low), clip=True)
+        for column, strategy in enumerate(strategies):
+            axes = panels[row][column]
+            _draw_heat(axes, values[column], scale)
+            label_map(axes, sweep, left=column == 0, bottom=row == len(measures) - 1)
+            if row == 0:
+                axes.set_title(strategy, color=colour(strategy), weight="bold")
+        panels[row][0].set_ylabel(label, weight="bold")
+    return figure

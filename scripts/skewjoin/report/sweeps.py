@@ -1,0 +1,125 @@
+"""Arranging a run's joins into sweeps over skew, NULL fraction, DOP and strategy."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from skewjoin import STRATEGIES
+from skewjoin.results import AXES, Cell, Run
+
+
+class Skew(NamedTuple):
+    right_skew: float
+    hot_fraction: float
+    skew: float
+
+    def __str__(self) -> str:
+        parts = [
+            f"Zipf {self.skew:g}" if self.skew else "",
+            f"{self.hot_fraction * 100:g}% one key" if self.hot_fraction else "",
+            f"right Zipf {self.right_skew:g}" if self.right_skew else "",
+        ]
+        return ", ".join(filter(None, parts)) or "uniform"
+
+
+class Point(NamedTuple):
+    """One workload of a sweep."""
+
+    skew: Skew
+    nulls: float
+
+    def __str__(self) -> str:
+        return f"{self.skew}, {self.nulls * 100:g}% NULL" if self.nulls else str(self.skew)
+
+
+SWEPT = (*Skew._fields, "null_fraction", "dop", "strategy")
+SETTINGS = tuple(axis for axis in AXES if axis not in SWEPT)
+
+
+def rows_text(rows: int) -> str:
+    for suffix, unit in (("G", 2**30), ("M", 2**20), ("K", 2**10)):
+        if rows and rows % unit == 0:
+            return f"{rows // unit}{suffix}"
+    return f"{rows:,}"
+
+
+def in_order(strategies: Iterable[str]) -> list[str]:
+    return sorted(set(strategies), key=lambda s: (STRATEGIES.index(s) if s in STRATEGIES else len(STRATEGIES), s))
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The cells that agree on every other axis."""
+
+    run: Run
+    settings: dict[str, Any]
+    cells: dict[tuple[Point, int, str], Cell]
+
+    @cached_property
+    def points(self) -> list[Point]:
+        return sorted({point for point, _, _ in self.cells})
+
+    @cached_property
+    def skews(self) -> list[Skew]:
+        return sorted({point.skew for point in self.points})
+
+    @cached_property
+    def nulls(self) -> list[float]:
+        return sorted({point.nulls for point in self.points})
+
+    @cached_property
+    def dops(self) -> list[int]:
+        return sorted({dop for _, dop, _ in self.cells})
+
+    @cached_property
+    def strategies(self) -> list[str]:
+        return in_order(strategy for _, _, strategy in self.cells)
+
+    @cached_property
+    def threads(self) -> int:
+        return self.run.parallel_threads(next(iter(self.cells.values())))
+
+    def is_modelled(self, dop: int) -> bool:
+        return dop > self.threads
+
+    def seconds(self, point: Point, dop: int, strategy: str) -> float | None:
+        """With a core for each worker: measured if this machine has them, or else modelled."""
+        cell = self.cells.get((point, dop, strategy))
+        if cell is None:
+            return None
+        return cell.modelled_seconds if self.is_modelled(dop) else cell.seconds
+
+    @cached_property
+    def corners(self) -> list[Point]:
+        """The workloads with the least and the most of each kind of trouble."""
+        corners = (
+            Point(skew, nulls)
+            for nulls in (self.nulls[0], self.nulls[-1])
+            for skew in (self.skews[0], self.skews[-1])
+        )
+        return [point for point in dict.fromkeys(corners) if point in self.points] or self.points[:1]
+
+    @cached_property
+    def title(self) -> str:
+        given = self.settings
+        parts = [
+            f"{given['join']} join",
+            f"{rows_text(given['left_rows'])} x {rows_text(given['right_rows'])} {given['key']} keys",
+            f"{given['threads']} thread{'s' * (given['threads'] > 1)}",
+        ]
+        plain = {"layout": "spread", "duplicates": 1, "match_rate": 1, "row_cost": 0}
+        plain |= dict.fromkeys(("build", "algorithm", "isa"), "auto")
+        parts += [f"{axis.replace('_', ' ')} {given[axis]}" for axis in plain if given[axis] != plain[axis]]
+        return ", ".join(parts)
+
+
+def sweeps_of(run: Run) -> list[Sweep]:
+    """The largest first."""
+    groups: dict[tuple[Any, ...], dict[tuple[Point, int, str], Cell]] = {}
+    for cell in run.of_kind("join"):
+        point = Point(Skew(*(cell[axis] for axis in Skew._fields)), cell["null_fraction"])
+        group = groups.setdefault(tuple(cell[axis] for axis in SETTINGS), {})
+        group[point, cell["dop"], cell["strategy"]] = cell
+    sweeps = [Sweep(run, dict(zip(SETTINGS, key, strict=True)), cells) for key, cells in groups.items()]
+    return sorted(sweeps, key=lambda sweep: -len(sweep.cells))

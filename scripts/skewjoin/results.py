@@ -1,0 +1,149 @@
+"""Reading and writing result files. docs/results.md has the format."""
+
+import json
+import statistics
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from skewjoin.errors import UsageError
+
+FORMAT = 1
+SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
+
+AXES = (
+    "key",
+    "layout",
+    "left_rows",
+    "right_rows",
+    "duplicates",
+    "match_rate",
+    "right_skew",
+    "skew",
+    "hot_fraction",
+    "null_fraction",
+    "join",
+    "build",
+    "row_cost",
+    "threads",
+    "dop",
+    "algorithm",
+    "isa",
+    "strategy",
+)
+
+NUMBER = (int, float)
+# The field that marks each kind of cell, and the others that it must have.
+KINDS: dict[str, tuple[str, dict[str, type | tuple[type, ...]]]] = {
+    "peer": ("engine", {"engine": str, "way": str, "cell": str, "first_call": NUMBER}),
+    "limit": ("limit", {"limit": str, "working_set": int, "rate": NUMBER}),
+    "kernel": ("kernel", {"kernel": str, "bits": int, "isa": str, "rows": int, "verified": bool}),
+    "join": (
+        "strategy",
+        dict.fromkeys(("key", "layout", "join", "build", "algorithm", "isa", "strategy"), str)
+        | dict.fromkeys(("left_rows", "right_rows", "threads", "dop", "output_rows"), int)
+        | dict.fromkeys(("skew", "hot_fraction", "null_fraction", "overload"), NUMBER)
+        | {"verified": bool, "workers": dict, "ran": dict},
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The repetitions of one benchmark. Index it for the fields of the first."""
+
+    name: str
+    kind: str
+    fields: dict[str, Any]
+    samples: list[float]
+
+    def __getitem__(self, field: str) -> Any:
+        return self.fields.get(field)
+
+    @cached_property
+    def seconds(self) -> float:
+        return statistics.median(self.samples)
+
+    @property
+    def modelled_seconds(self) -> float | None:
+        modelled = self["modelled_time"]
+        return None if modelled is None else float(modelled * SECONDS[self["time_unit"]])
+
+    @property
+    def verified(self) -> bool:
+        return self["verified"] is not False
+
+
+@dataclass(frozen=True)
+class Run:
+    source: str
+    context: dict[str, Any]
+    cells: list[Cell]
+
+    def of_kind(self, kind: str) -> list[Cell]:
+        """Failed cells are left out: their times mean nothing."""
+        return [cell for cell in self.cells if cell.kind == kind and cell.verified]
+
+    def parallel_threads(self, cell: Cell) -> int:
+        """The most workers of this cell's that can run at once."""
+        return int(min(cell["threads"], self.context["topology"]["cpus"]))
+
+
+def _cell(entries: list[dict[str, Any]]) -> Cell:
+    first = entries[0]
+    kind = next((kind for kind, (marker, _) in KINDS.items() if marker in first), None)
+    if kind is None:
+        raise ValueError(f"{first['run_name']} is of no known kind")
+    for field, types in KINDS[kind][1].items():
+        if not isinstance(first[field], types):
+            raise ValueError(f"{first['run_name']} has a bad {field}")
+    samples = [float(entry["real_time"]) * SECONDS[entry["time_unit"]] for entry in entries]
+    if not all(0 < sample < float("inf") for sample in samples):
+        raise ValueError(f"{first['run_name']} has a time that is not positive")
+    if any(entry.get("verified") is False for entry in entries):
+        first = first | {"verified": False}
+    return Cell(first["run_name"], kind, first, samples)
+
+
+def parse(document: Any, source: str) -> Run:
+    context = document.get("context") if isinstance(document, dict) else None
+    version = context.get("skewjoin_format") if isinstance(context, dict) else None
+    if not isinstance(context, dict) or not isinstance(version, int):
+        raise UsageError(f"{source} is not a skewjoin result: it has no context.skewjoin_format")
+    if version > FORMAT:
+        raise UsageError(
+            f"{source} has format {version}, and this skewjoin reads up to {FORMAT}; upgrade it"
+        )
+    try:
+        families: dict[str, list[dict[str, Any]]] = {}
+        for entry in document["benchmarks"]:
+            if entry["run_type"] == "iteration":
+                families.setdefault(entry["run_name"], []).append(entry)
+        if not families or context["topology"]["cpus"] < 1 or not context["cpu"]:
+            raise ValueError("it has no benchmarks, or no machine")
+        return Run(source, context, [_cell(entries) for entries in families.values()])
+    except KeyError as error:
+        raise UsageError(f"{source} is damaged: {error} is missing") from error
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{source} is damaged: {error}") from error
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is truncated, or is not JSON: {error}") from error
+
+
+def load(path: Path) -> Run:
+    return parse(read_json(path), str(path))
+
+
+def dumps(context: dict[str, Any], entries: Iterable[dict[str, Any]]) -> str:
+    """One entry to a line, as skewjoin-bench writes them."""
+    lines = ",\n".join(json.dumps(entry, separators=(",", ":")) for entry in entries)
+    return f'{{"context":{json.dumps(context)},\n"benchmarks":[\n{lines}\n]}}\n'
