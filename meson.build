@@ -9,8 +9,21 @@ project(
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', language: 'c')
 
+if get_option('fuzzer')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 subdir('kernels')
 subdir('harness')
+
+cmocka = dependency('cmocka', required: get_option('tests').disable_auto_if(meson.is_subproject()))
+if cmocka.found()
+  subdir('kernels/tests')
+  if is_variable('harness_dep')
+    subdir('harness/tests')
+  endif
+endif
+
 if get_option('wheel')
   subdir('scripts')
 endif

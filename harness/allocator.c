@@ -7,7 +7,7 @@
 #include "options.h"
 
 typedef struct {
-    extent_hooks_t hooks; /* first: jemalloc hands this pointer back */
+    extent_hooks_t hooks;       /* first: jemalloc hands this pointer back */
     hwloc_const_nodeset_t node; /* NULL: any */
     unsigned index;
 } arena;

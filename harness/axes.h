@@ -35,7 +35,7 @@ typedef struct {
     const char *fallback; /* NULL: as many as there are threads */
     const char *help;
     double least, most;
-    sj_names library_names;              /* for VALUE_NAME, unless there is `own_names` */
+    sj_names library_names; /* for VALUE_NAME, unless there is `own_names` */
     const char *(*own_names)(size_t index);
 } axis;
 

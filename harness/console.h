@@ -14,7 +14,8 @@ typedef struct {
     bool terminal;
 } console;
 
-void console_open(console *self, const sweep *plan, const sj_machine *machine, unsigned repetitions);
+void console_open(console *self, const sweep *plan, const sj_machine *machine,
+                  unsigned repetitions);
 void console_row(console *self, const trial *measured, const timing *timed);
 void console_progress(console *self);
 void console_close(console *self);

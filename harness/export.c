@@ -55,7 +55,8 @@ void dump_workload(const sweep *plan) {
     workload_generate(&data, plan->cells);
     const digest answer = oracle_answer(&data.answers, (sj_kind)plan->cells->at[AXIS_JOIN]);
     print_line(json_pack("{sI s[oo]}", "output_rows", (json_int_t)answer.rows, "sides",
-                         describe_side(&data.sides[SJ_LEFT]), describe_side(&data.sides[SJ_RIGHT])));
+                         describe_side(&data.sides[SJ_LEFT]),
+                         describe_side(&data.sides[SJ_RIGHT])));
     for (const workload_side *side = data.sides; side < data.sides + 2; side++)
         for (size_t c = 0; c < side->input.keys; c++) {
             buffer buffers[3];

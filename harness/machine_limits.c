@@ -101,8 +101,8 @@ double measure_limits(record *results, const sj_machine *machine) {
     measure(results, (limit){"read", read_lines, size, size, .memory = memory});
     measure(results, (limit){"write", write_lines, size, size, .memory = memory});
     for (size_t set = 256 << 10; set <= size; set *= 4)
-        measure(results, (limit){"random", read_randomly, set, (size_t)RANDOM_READS / 2 * machine->cpus,
-                                 true, .memory = memory});
+        measure(results, (limit){"random", read_randomly, set,
+                                 (size_t)RANDOM_READS / 2 * machine->cpus, true, .memory = memory});
     const double cached = measure(results, (limit){"cached-copy", copy_cached, CACHED_BYTES, size,
                                                    .one_thread = true, .memory = memory});
     bulk_free(memory);

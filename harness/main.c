@@ -23,7 +23,8 @@ static size_t measure(const options *given, const sweep *plan, sj_context *conte
     record results;
     record_open(&results, given, sj_context_machine(context));
     gbench_start(program);
-    const size_t failures = plan->count ? run_sweep(plan, context, &results) : run_kernels(&results, sj_context_machine(context));
+    const size_t failures = plan->count ? run_sweep(plan, context, &results)
+                                        : run_kernels(&results, sj_context_machine(context));
     record_close(&results);
     return failures;
 }
@@ -33,9 +34,11 @@ int main(int argc, char **argv) {
     const bool kernels = given.preset && !given.preset->parts;
     for (axis_id id = 0; kernels && id < AXIS_COUNT; id++)
         if (given.lists[id])
-            die(EXIT_USAGE, "--%s does not apply to --preset %s", AXES[id].flag, given.preset->name);
+            die(EXIT_USAGE, "--%s does not apply to --preset %s", AXES[id].flag,
+                given.preset->name);
     if (kernels && (given.only || given.list || given.dump))
-        die(EXIT_USAGE, "--cell, --list and --dump do not apply to --preset %s", given.preset->name);
+        die(EXIT_USAGE, "--cell, --list and --dump do not apply to --preset %s",
+            given.preset->name);
 
     sj_context *context = create_context(&given);
     const sweep plan = kernels ? (sweep){0} : sweep_plan(&given, sj_context_machine(context));

@@ -69,24 +69,26 @@ static void print_help(void) {
             printf("%s%s", i ? ", " : "\n                     ", axis_name(self, i));
         putchar('\n');
     }
-    puts("\nOptions:\n  --preset NAME    start from a named sweep; axes given beside it override it");
+    puts("\nOptions:\n  --preset NAME    start from a named sweep; axes given beside it override "
+         "it");
     for (size_t i = 0; preset_at(i); i++)
         printf("                     %-8s %s\n", preset_at(i)->name, preset_at(i)->help);
-    printf("  --cell NAMES     only these of the preset's named cells\n"
-           "  --seed N         of the generated data (default: 1)\n"
-           "  --repetitions N  timed samples of each cell (default: %d, or the preset's)\n"
-           "  --out FILE       write Google Benchmark JSON; Ctrl-C keeps the finished cells\n"
-           "  --list           print the cells as JSON lines instead of running them\n"
-           "  --dump           write one cell's generated columns instead of running it\n"
-           "  --version, --help\n\n"
-           "Examples:\n"
-           "  skewjoin-bench --preset quick --out run.json && skewjoin report run.json --out plots\n"
-           "  skewjoin-bench --hot-fraction 0,0.75 --dop 4,64\n"
-           "  skewjoin-bench --join left --null-fraction 0.75 --dop 2 --row-cost 200\n"
-           "  skewjoin-bench --strategy shared --left-rows 32M --right-rows 1M --algorithm "
-           "hash,radix\n\n"
-           "Exit status: 0 fine, 1 a wrong result or a failed run, 2 bad usage.\n",
-           DEFAULT_REPETITIONS);
+    printf(
+        "  --cell NAMES     only these of the preset's named cells\n"
+        "  --seed N         of the generated data (default: 1)\n"
+        "  --repetitions N  timed samples of each cell (default: %d, or the preset's)\n"
+        "  --out FILE       write Google Benchmark JSON; Ctrl-C keeps the finished cells\n"
+        "  --list           print the cells as JSON lines instead of running them\n"
+        "  --dump           write one cell's generated columns instead of running it\n"
+        "  --version, --help\n\n"
+        "Examples:\n"
+        "  skewjoin-bench --preset quick --out run.json && skewjoin report run.json --out plots\n"
+        "  skewjoin-bench --hot-fraction 0,0.75 --dop 4,64\n"
+        "  skewjoin-bench --join left --null-fraction 0.75 --dop 2 --row-cost 200\n"
+        "  skewjoin-bench --strategy shared --left-rows 32M --right-rows 1M --algorithm "
+        "hash,radix\n\n"
+        "Exit status: 0 fine, 1 a wrong result or a failed run, 2 bad usage.\n",
+        DEFAULT_REPETITIONS);
 }
 
 static double single_value(const axis *self, const char *text) {

@@ -75,8 +75,9 @@ oracle oracle_solve(const uint32_t *left, size_t left_rows, const uint32_t *righ
     parallel_for(left_rows, GRAIN, solve_left, &self);
     for (const key_summary *key = self.keys; key < self.keys + keys; key++)
         if (!key->wanted)
-            self.total.right_unmatched = plus(
-                self.total.right_unmatched, (digest){key->rows, key->factors * factor(SJ_LEFT, NO_ROW)});
+            self.total.right_unmatched =
+                plus(self.total.right_unmatched,
+                     (digest){key->rows, key->factors * factor(SJ_LEFT, NO_ROW)});
     bulk_free(self.keys);
     return self.total;
 }

@@ -23,7 +23,8 @@ int record_interruption(void) {
     return interruption;
 }
 
-/* Beside the file that the path leads to, so that the rename is atomic and keeps a symbolic link. */
+/* Beside the file that the path leads to, so that the rename is atomic and keeps a symbolic link.
+ */
 static FILE *open_temporary(const char *path, char **target, char **temporary) {
     *target = realpath(path, NULL);
     *target = *target ? *target : must(strdup(path));
@@ -62,11 +63,12 @@ static json_t *page_policy(void) {
 static json_t *describe_machine(const options *given, const sj_machine *machine) {
     json_t *binding = json_array();
     for (const sj_place *place = machine->places; place < machine->places + machine->cpus; place++)
-        json_array_append_new(binding, json_pack("{si si}", "cpu", place->cpu, "node", place->node));
-    json_t *topology = json_pack("{si si si sI sI}", "cpus", machine->cpus, "cores", machine->cores,
-                                 "numa_nodes", machine->nodes, "l2_bytes",
-                                 (json_int_t)machine->l2_bytes, "l3_bytes",
-                                 (json_int_t)machine->l3_bytes);
+        json_array_append_new(binding,
+                              json_pack("{si si}", "cpu", place->cpu, "node", place->node));
+    json_t *topology =
+        json_pack("{si si si sI sI}", "cpus", machine->cpus, "cores", machine->cores, "numa_nodes",
+                  machine->nodes, "l2_bytes", (json_int_t)machine->l2_bytes, "l3_bytes",
+                  (json_int_t)machine->l3_bytes);
     return json_pack("{si ss ss ss ss ss so so so ss? sI}", "skewjoin_format", FORMAT,
                      "skewjoin_version", sj_version(), "commit", COMMIT, "compiler", COMPILER,
                      "build_type", BUILD_TYPE, "cpu", machine->cpu_model, "topology", topology,
@@ -103,8 +105,9 @@ double median_of(double *values, size_t count) {
 /* Google Benchmark puts the iteration count into names, which would change them from run to run. */
 static void rename_entry(json_t *entry, const char *name) {
     const char *aggregate = json_string_value(json_object_get(entry, "aggregate_name"));
-    json_object_set_new(entry, "name",
-                        json_sprintf("%s%s%s", name, aggregate ? "_" : "", aggregate ? aggregate : ""));
+    json_object_set_new(
+        entry, "name",
+        json_sprintf("%s%s%s", name, aggregate ? "_" : "", aggregate ? aggregate : ""));
     json_object_set_new(entry, "run_name", json_string(name));
 }
 
@@ -145,7 +148,8 @@ bool record_time(record *self, const gbench_case *cases, size_t count, timing *t
     for (size_t i = 0; i < count; i++)
         timings[i] = adopt_family(self, json_object_get(report, "benchmarks"), i, cases[i].name);
     for (size_t i = 0; i < count; i++)
-        record_describe(&timings[i], json_pack("{sI}", "family_index", (json_int_t)self->families++));
+        record_describe(&timings[i],
+                        json_pack("{sI}", "family_index", (json_int_t)self->families++));
     json_decref(report);
     return true;
 }
@@ -155,7 +159,8 @@ json_t *record_axes(const cell *shape) {
     for (axis_id id = 0; id < AXIS_COUNT; id++) {
         const axis *self = &AXES[id];
         json_object_set_new(fields, axis_key(self).text,
-                            self->kind == VALUE_NAME    ? json_string(axis_format(self, shape->at[id]).text)
+                            self->kind == VALUE_NAME
+                                ? json_string(axis_format(self, shape->at[id]).text)
                             : self->kind == VALUE_WHOLE ? json_integer((json_int_t)shape->at[id])
                                                         : json_real(shape->at[id]));
     }

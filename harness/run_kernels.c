@@ -21,7 +21,8 @@ static double run(void *state) {
     return sj_now() - began;
 }
 
-static bool time_primitive(record *results, const primitive_case *what, size_t width, double limit) {
+static bool time_primitive(record *results, const primitive_case *what, size_t width,
+                           double limit) {
     const sj_primitives *tables[] = {sj_primitives_for(SJ_ISA_SCALAR),
                                      sj_primitives_for(SJ_ISA_AUTO)};
     const size_t count = tables[0] == tables[1] ? 1 : 2;
@@ -30,8 +31,9 @@ static bool time_primitive(record *results, const primitive_case *what, size_t w
     timing timings[2] = {0};
     uint64_t digests[2];
     for (size_t i = 0; i < count; i++) {
-        runs[i] = (kernel_run){what, must(fixture_create(tables[i], width, SJ_BATCH, BATCHES,
-                                                         results->given->seed)), ""};
+        runs[i] = (kernel_run){
+            what, must(fixture_create(tables[i], width, SJ_BATCH, BATCHES, results->given->seed)),
+            ""};
         (void)snprintf(runs[i].name, sizeof runs[i].name, "kernel/%s/bits:%zu/isa:%s", what->name,
                        8 * width, sj_name(SJ_NAMES_ISA, tables[i]->isa));
         run(&runs[i]);
@@ -45,9 +47,10 @@ static bool time_primitive(record *results, const primitive_case *what, size_t w
         if (finished)
             record_describe(&timings[i],
                             json_pack("{ss si ss si sf sb}", "kernel", what->name, "bits",
-                                      (int)(8 * width), "isa", sj_name(SJ_NAMES_ISA, tables[i]->isa),
-                                      "rows", ROWS, "share_of_limit",
-                                      least_seconds / timings[i].median, "verified", verified));
+                                      (int)(8 * width), "isa",
+                                      sj_name(SJ_NAMES_ISA, tables[i]->isa), "rows", ROWS,
+                                      "share_of_limit", least_seconds / timings[i].median,
+                                      "verified", verified));
         fixture_destroy(runs[i].data);
     }
     const double scalar = timings[0].median, vector = timings[count - 1].median;
@@ -65,10 +68,11 @@ size_t run_kernels(record *results, const sj_machine *machine) {
     size_t failures = 0;
     printf("\nMeasured ns a row on one thread, in the cache. The limit is cached-copy's time for "
            "the same bytes.\n\n%-10s %4s %10s %10s %9s %9s  check\n",
-           "primitive", "bits", "scalar", sj_name(SJ_NAMES_ISA, sj_primitives_for(SJ_ISA_AUTO)->isa),
-           "speed-up", "of limit");
+           "primitive", "bits", "scalar",
+           sj_name(SJ_NAMES_ISA, sj_primitives_for(SJ_ISA_AUTO)->isa), "speed-up", "of limit");
     for (const primitive_case *what = PRIMITIVE_CASES; what->name; what++)
-        for (size_t width = 4; width <= (what->keys ? 8U : 4U) && !record_interruption(); width += 4)
+        for (size_t width = 4; width <= (what->keys ? 8U : 4U) && !record_interruption();
+             width += 4)
             failures += !time_primitive(results, what, width, limit);
     return failures;
 }

@@ -44,6 +44,8 @@ static void check_cell(const cell *self, size_t available) {
     if (!sj_isa_available((sj_isa)self->at[AXIS_ISA]))
         die(EXIT_USAGE, "--isa: this CPU cannot run %s",
             axis_format(&AXES[AXIS_ISA], self->at[AXIS_ISA]).text);
+    if (self->at[AXIS_JOIN] == SJ_JOIN_NOT_IN && key_type_at((size_t)self->at[AXIS_KEY])->count > 1)
+        die(EXIT_USAGE, "--join not_in takes one key column, and --key composite has two");
     const double needed = workload_bytes(self);
     if (needed > (double)available)
         die(EXIT_USAGE,
@@ -51,7 +53,7 @@ static void check_cell(const cell *self, size_t available) {
             "is available",
             axis_format(&AXES[AXIS_LEFT_ROWS], self->at[AXIS_LEFT_ROWS]).text,
             axis_format(&AXES[AXIS_RIGHT_ROWS], self->at[AXIS_RIGHT_ROWS]).text,
-            self->at[AXIS_RIGHT_SKEW] > 0  ? " and this --right-skew"
+            self->at[AXIS_RIGHT_SKEW] > 0   ? " and this --right-skew"
             : self->at[AXIS_DUPLICATES] > 1 ? " and these --duplicates"
                                             : "",
             needed / 0x1p30, (double)available / 0x1p30);

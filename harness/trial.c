@@ -42,8 +42,8 @@ static double run(void *state) {
     };
     const double began = sj_now();
     if (trial_verified(self) && !record_interruption())
-        sj_join(self->context, &self->data->sides[SJ_LEFT].input, &self->data->sides[SJ_RIGHT].input,
-                &options, &self->pending, &self->error);
+        sj_join(self->context, &self->data->sides[SJ_LEFT].input,
+                &self->data->sides[SJ_RIGHT].input, &options, &self->pending, &self->error);
     return fmax(sj_now() - began, 1e-9);
 }
 
@@ -62,7 +62,8 @@ static void check(void *state) {
     trial *self = state;
     if (!self->pending)
         return;
-    const digest expected = oracle_answer(&self->data->answers, (sj_kind)self->shape->at[AXIS_JOIN]);
+    const digest expected =
+        oracle_answer(&self->data->answers, (sj_kind)self->shape->at[AXIS_JOIN]);
     self->found = digest_of(self->pending);
     if (self->found.rows != expected.rows || self->found.checksum != expected.checksum ||
         self->pending->stats.output_rows != expected.rows)
@@ -141,12 +142,11 @@ static json_t *describe_run(const sj_stats *stats, const sj_machine *machine) {
     json_t *cpus = json_array();
     for (size_t thread = 0; thread < sj_min(stats->threads, machine->cpus); thread++)
         json_array_append_new(cpus, json_integer(machine->places[thread].cpu));
-    return json_pack("{ss ss ss si si sI so}", "algorithm",
-                     sj_name(SJ_NAMES_ALGORITHM, stats->algorithm), "isa",
-                     sj_name(SJ_NAMES_ISA, stats->isa), "build",
-                     stats->build == SJ_LEFT ? "left" : "right", "partitions", stats->partitions,
-                     "threads", stats->threads, "popular_keys", (json_int_t)stats->popular_keys,
-                     "cpus", cpus);
+    return json_pack(
+        "{ss ss ss si si sI so}", "algorithm", sj_name(SJ_NAMES_ALGORITHM, stats->algorithm), "isa",
+        sj_name(SJ_NAMES_ISA, stats->isa), "build", stats->build == SJ_LEFT ? "left" : "right",
+        "partitions", stats->partitions, "threads", stats->threads, "popular_keys",
+        (json_int_t)stats->popular_keys, "cpus", cpus);
 }
 
 void trial_describe(const trial *self, const timing *timed) {
@@ -166,8 +166,9 @@ void trial_describe(const trial *self, const timing *timed) {
                                          self->error.message));
     json_object_update_new(json_array_get(timed->entries, 0),
                            json_pack("{so sI so so}", "checksum",
-                                     json_sprintf("%016" PRIx64, self->found.checksum), "peak_bytes",
-                                     (json_int_t)self->peak_bytes, "ran", describe_run(stats, sj_context_machine(self->context)),
+                                     json_sprintf("%016" PRIx64, self->found.checksum),
+                                     "peak_bytes", (json_int_t)self->peak_bytes, "ran",
+                                     describe_run(stats, sj_context_machine(self->context)),
                                      "workers", describe_workers(self)));
 }
 

@@ -1,4 +1,5 @@
-/* Generated inputs, and the answers that joining them must give. docs/benchmarks.md has the model. */
+/* Generated inputs, and the answers that joining them must give. docs/benchmarks.md has the model.
+ */
 #pragma once
 
 #include "axes.h"

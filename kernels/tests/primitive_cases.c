@@ -101,8 +101,8 @@ static void run_select(fixture *self) {
 }
 
 static void run_compress(fixture *self) {
-    self->out_bytes =
-        self->width * self->simd->compress(self->width, keys(self), mask_of(self), self->n, &self->out);
+    self->out_bytes = self->width * self->simd->compress(self->width, keys(self), mask_of(self),
+                                                         self->n, &self->out);
 }
 
 static void run_equals(fixture *self) {
@@ -110,8 +110,8 @@ static void run_equals(fixture *self) {
 }
 
 static void run_covers(fixture *self) {
-    self->returned =
-        self->simd->covers(self->width, self->words + self->first, keys(self), self->n, &self->mask);
+    self->returned = self->simd->covers(self->width, self->words + self->first, keys(self), self->n,
+                                        &self->mask);
 }
 
 static bool next_block(sj_scatter *scatter, uint32_t destination) {

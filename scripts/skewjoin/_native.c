@@ -252,6 +252,7 @@ PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier)
                    PyModule_AddIntConstant(module, "MAX_DOP", SJ_MAX_DOP) ||
                    PyModule_AddIntConstant(module, "MAX_THREADS", SJ_MAX_THREADS) ||
                    add_names(module, "STRATEGIES", SJ_NAMES_STRATEGY) ||
+                   add_names(module, "ALGORITHMS", SJ_NAMES_ALGORITHM) ||
                    add_names(module, "KINDS", SJ_NAMES_KIND)))
         Py_CLEAR(module);
     return module;

@@ -4,6 +4,7 @@ VERSION: str
 MAX_DOP: int
 MAX_THREADS: int
 STRATEGIES: tuple[str, ...]
+ALGORITHMS: tuple[str, ...]
 KINDS: tuple[str, ...]
 
 def read_input(stream: object, names: tuple[str, ...], error_prefix: str, /) -> object: ...

@@ -15,7 +15,9 @@ class Table(Protocol):
 
 
 def key_names(names: Names) -> tuple[str, ...]:
-    listed = tuple(names) if isinstance(names, Sequence) and not isinstance(names, str) else (names,)
+    listed = (
+        tuple(names) if isinstance(names, Sequence) and not isinstance(names, str) else (names,)
+    )
     if not all(isinstance(name, str) for name in listed):
         raise TypeError(f"key columns are named by strings, not {names!r}")
     return listed

@@ -39,7 +39,13 @@ ROW = "{:<14} {:>10} {:>10}  {:<27} {:>8} {:>8} {:>9} {:>9} {:>9}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, default=Path("peers"), metavar="DIR", help="for peers.json and the plot (default: peers)")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("peers"),
+        metavar="DIR",
+        help="for peers.json and the plot (default: peers)",
+    )
     parser.add_argument("--cell", metavar="NAMES", help="only these cells of the panel")
     parser.add_argument(
         "--engines",
@@ -58,7 +64,10 @@ def _versions(engines: list[str]) -> dict[str, str]:
         raise UsageError(f"--engines: unknown {min(unknown)!r}; choose from {', '.join(PACKAGES)}")
     try:
         installed = {name: metadata.version(name) for name in ("duckdb", "polars", "pyarrow")}
-        return {name: installed.get(PACKAGES[name]) or metadata.version(PACKAGES[name]) for name in engines}
+        return {
+            name: installed.get(PACKAGES[name]) or metadata.version(PACKAGES[name])
+            for name in engines
+        }
     except metadata.PackageNotFoundError as error:
         raise UsageError(f"peers needs {error.name}: pip install {error.name}") from error
 
@@ -94,10 +103,10 @@ def _entries(raced: dict[str, Any], label: str) -> Iterator[dict[str, Any]]:
         details = {key: value for key, value in way.items() if key != "samples"}
         if way["engine"] == "skewjoin":
             details |= raced["axes"] | raced["figures"]
-        for seconds in way["samples"] or [way["first_call"]]:
+        for seconds in way["samples"]:
             milliseconds = round(seconds * 1e3, 6)
             times = {"real_time": milliseconds, "cpu_time": milliseconds, "time_unit": "ms"}
-            yield shared | times | {"iterations": 1, "warm": bool(way["samples"])} | details
+            yield shared | times | {"iterations": 1} | details
 
 
 def _print_row(standing: Standing) -> None:
@@ -148,7 +157,19 @@ def run(arguments: argparse.Namespace) -> Exit:
 
     print(", ".join(f"{engine} {version}" for engine, version in versions.items()))
     print("Times are measured, in ms; peak memory is counted.\n")
-    print(ROW.format("cell", "skewjoin", "peer", "fastest peer", "speed-up", "of limit", "1st call", "speed-up", "peak MiB"))
+    print(
+        ROW.format(
+            "cell",
+            "skewjoin",
+            "peer",
+            "fastest peer",
+            "speed-up",
+            "of limit",
+            "1st call",
+            "speed-up",
+            "peak MiB",
+        )
+    )
     table: list[Standing] = []
     for cell, label in zip(cells, _labels(cells), strict=True):
         raced = _race_apart(cell, arguments.chunk_rows, engines, arguments.repetitions)

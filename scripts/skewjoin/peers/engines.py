@@ -90,8 +90,8 @@ def duckdb_ways(work: Workload, threads: int) -> Iterator[Way]:
     for name, table in zip("ab", _numbered(work), strict=True):
         connection.from_arrow(table).create(name)
     pairs, totals = _sql(work)
-    yield Way("DuckDB", "sums", lambda: connection.execute(totals).fetchone(), _read_sums)
-    yield Way("DuckDB", "pairs", lambda: connection.execute(pairs).to_arrow_table(), _sum_pairs)
+    yield Way("DuckDB", "sums", lambda: connection.sql(totals).fetchall()[0], _read_sums)
+    yield Way("DuckDB", "pairs", lambda: connection.sql(pairs).to_arrow_table(), _sum_pairs)
 
 
 def polars_ways(work: Workload, threads: int) -> Iterator[Way]:
@@ -120,7 +120,10 @@ def acero_ways(work: Workload, threads: int) -> Iterator[Way]:
         acero.HashJoinNodeOptions(
             kinds.get(work.how, f"{work.how} outer"), work.keys, work.keys, ["l"], outputs[1:]
         ),
-        [acero.Declaration("table_source", acero.TableSourceNodeOptions(t)) for t in _numbered(work)],
+        [
+            acero.Declaration("table_source", acero.TableSourceNodeOptions(t))
+            for t in _numbered(work)
+        ],
     )
     sums = [([], "count_all", None, "rows"), *((name, "sum", None, name) for name in outputs)]
     totals = acero.Declaration("aggregate", acero.AggregateNodeOptions(sums), [pairs])
@@ -134,7 +137,9 @@ def datafusion_ways(work: Workload, threads: int) -> Iterator[Way]:
     session = datafusion.SessionContext(datafusion.SessionConfig().with_target_partitions(threads))
     for name, table in zip("ab", _numbered(work), strict=True):
         batches = table.to_batches(8192)
-        session.register_record_batches(name, [batches[i::threads] or [batches[0][:0]] for i in range(threads)])
+        session.register_record_batches(
+            name, [batches[i::threads] or [batches[0][:0]] for i in range(threads)]
+        )
     pairs, totals = _sql(work)
     yield Way(
         "DataFusion",

@@ -14,8 +14,8 @@ from skewjoin.peers.workloads import Workload, generate
 
 # Calls are repeated until a sample is this long.
 LEAST_SAMPLE_SECONDS = 0.03
-# A way that takes this much longer than the fastest peer cannot be it, and is run no more.
-HOPELESS = 1.6
+# A way that, once warm, takes this much longer than the fastest peer is run no more.
+HOPELESS = 1.4
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Runner:
 
     @property
     def seconds(self) -> float:
-        return statistics.median(self.samples) if self.samples else self.first_call
+        return statistics.median(self.samples)
 
     def call(self, expected: Totals | None) -> tuple[float, Any]:
         """Every call's result is checked, outside the timer."""
@@ -47,14 +47,10 @@ class Runner:
         self.samples.append(statistics.median(calls))
 
 
-def _contenders(runners: list[Runner], warm: bool) -> list[Runner]:
-    """A first call says less than a warm one, so it rules out less."""
-    best = min(runner.seconds for runner in runners[1:])
-    if warm:
-        return [runner for runner in runners if runner is runners[0] or runner.seconds < HOPELESS * best]
-    leaders = {r.way.engine: r for r in sorted(runners, key=lambda r: -r.seconds)}
-    cutoff = max(2 * HOPELESS * best, 1.0)
-    return [r for r in runners if r is leaders[r.way.engine] or r.seconds < cutoff]
+def _contenders(runners: list[Runner]) -> list[Runner]:
+    ours, *peers = runners
+    best = min(runner.seconds for runner in peers)
+    return [ours, *(runner for runner in peers if runner.seconds < HOPELESS * best)]
 
 
 def race(work: Workload, peers: Sequence[str], threads: int, repetitions: int) -> dict[str, Any]:
@@ -69,10 +65,10 @@ def race(work: Workload, peers: Sequence[str], threads: int, repetitions: int) -
         runner.first_call = runner.call(expected)[0]
 
     running = runners
-    for repetition in range(repetitions):
-        running = _contenders(running, warm=repetition > 0)
+    for _ in range(repetitions):
         for runner in running:
             runner.sample(expected)
+        running = _contenders(running)
     return {
         "figures": {
             "output_rows": expected[0],

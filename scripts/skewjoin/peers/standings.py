@@ -42,7 +42,7 @@ def standings(run: Run) -> list[Standing]:
         races.setdefault(cell["cell"], []).append(cell)
     result = []
     for name, (ours, *others) in races.items():
-        slowest_first = sorted(others, key=lambda cell: (bool(cell["warm"]), -cell.seconds))
+        slowest_first = sorted(others, key=lambda cell: -cell.seconds)
         peers = {cell["engine"]: cell for cell in slowest_first}
         first_call = min(cell["first_call"] for cell in others)
         result.append(Standing(name, ours, peers, first_call, _share_of_limit(run, ours)))

@@ -65,21 +65,43 @@ def _measures(sweep: Sweep) -> dict[str, Measure]:
 def _draw_heat(axes: Axes, values: np.ndarray, scale: LogNorm) -> None:
     axes.imshow(values, cmap="YlOrBr", norm=scale, aspect="auto", interpolation="none")
     if np.isnan(values).all():
-        axes.text(0.5, 0.5, "does not apply", transform=axes.transAxes, ha="center", color="#777777")
+        axes.text(
+            0.5, 0.5, "does not apply", transform=axes.transAxes, ha="center", color="#777777"
+        )
     if values.size > MOST_LABELLED:
         return
     for (row, column), value in np.ndenumerate(values):
         if not np.isnan(value):
             ink = "white" if scale(value) > 0.6 else INK
-            axes.text(column, row, figure_text(value), ha="center", va="center", color=ink, size=8, in_layout=False)
+            axes.text(
+                column,
+                row,
+                figure_text(value),
+                ha="center",
+                va="center",
+                color=ink,
+                size=8,
+                in_layout=False,
+            )
 
 
 def heat_maps(sweep: Sweep) -> Figure:
     measures, strategies = _measures(sweep), sweep.strategies
-    figure, panels = grid(len(measures), len(strategies), panel_size(sweep, 0.55), f"Skew x NULL fraction, lower is better: {sweep.title}")
+    figure, panels = grid(
+        len(measures),
+        len(strategies),
+        panel_size(sweep, 0.55),
+        f"Skew x NULL fraction, lower is better: {sweep.title}",
+    )
     for row, (label, measure) in enumerate(measures.items()):
         values = np.array(
-            [[[measure(Point(skew, nulls), strategy) for nulls in sweep.nulls] for skew in sweep.skews] for strategy in strategies],
+            [
+                [
+                    [measure(Point(skew, nulls), strategy) for nulls in sweep.nulls]
+                    for skew in sweep.skews
+                ]
+                for strategy in strategies
+            ],
             dtype=float,
         )
         known = values[values > 0]

@@ -23,9 +23,19 @@ def _draw_strategy(axes: Axes, sweep: Sweep, point: Point, strategy: str, base: 
     real = [dop for dop in times if not sweep.is_modelled(dop)]
     beyond = real[-1:] + [dop for dop in times if sweep.is_modelled(dop)]
     for dops, style in ((beyond, MODELLED), (real, MEASURED)):
-        axes.add_line(Line2D(dops, [base / times[dop] for dop in dops], color=colour(strategy), linewidth=1.3, **style))  # type: ignore[arg-type]
+        axes.add_line(
+            Line2D(
+                dops,
+                [base / times[dop] for dop in dops],
+                color=colour(strategy),
+                linewidth=1.3,
+                **style,
+            )
+        )  # type: ignore[arg-type]
     spreads = [sweep.cells[point, dop, strategy].samples for dop in real]
-    axes.vlines(real, [base / max(s) for s in spreads], [base / min(s) for s in spreads], colour(strategy))
+    axes.vlines(
+        real, [base / max(s) for s in spreads], [base / min(s) for s in spreads], colour(strategy)
+    )
 
 
 def speed_up(sweep: Sweep) -> Figure | None:

@@ -58,7 +58,15 @@ def plain_log_ticks(axis: Axis, suffix: str = "", subs: tuple[float, ...] = (1, 
 
 def figure_text(value: float) -> str:
     """About three digits, without an exponent."""
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:.1f}" if value >= 9.995 else f"{value:.2f}" if value >= 0.1 else f"{value:.3f}"
+    return (
+        f"{value:,.0f}"
+        if value >= 99.95
+        else f"{value:.1f}"
+        if value >= 9.995
+        else f"{value:.2f}"
+        if value >= 0.1
+        else f"{value:.3f}"
+    )
 
 
 def save(figure: Figure, stem: Path) -> None:

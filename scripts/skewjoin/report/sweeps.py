@@ -45,7 +45,10 @@ def rows_text(rows: int) -> str:
 
 
 def in_order(strategies: Iterable[str]) -> list[str]:
-    return sorted(set(strategies), key=lambda s: (STRATEGIES.index(s) if s in STRATEGIES else len(STRATEGIES), s))
+    return sorted(
+        set(strategies),
+        key=lambda s: (STRATEGIES.index(s) if s in STRATEGIES else len(STRATEGIES), s),
+    )
 
 
 @dataclass(frozen=True)
@@ -98,19 +101,26 @@ class Sweep:
             for nulls in (self.nulls[0], self.nulls[-1])
             for skew in (self.skews[0], self.skews[-1])
         )
-        return [point for point in dict.fromkeys(corners) if point in self.points] or self.points[:1]
+        return [point for point in dict.fromkeys(corners) if point in self.points] or self.points[
+            :1
+        ]
 
     @cached_property
     def title(self) -> str:
         given = self.settings
+        sizes = " x ".join(rows_text(given[side]) for side in ("left_rows", "right_rows"))
         parts = [
             f"{given['join']} join",
-            f"{rows_text(given['left_rows'])} x {rows_text(given['right_rows'])} {given['key']} keys",
+            f"{sizes} {given['key']} keys",
             f"{given['threads']} thread{'s' * (given['threads'] > 1)}",
         ]
         plain = {"layout": "spread", "duplicates": 1, "match_rate": 1, "row_cost": 0}
         plain |= dict.fromkeys(("build", "algorithm", "isa"), "auto")
-        parts += [f"{axis.replace('_', ' ')} {given[axis]}" for axis in plain if given[axis] != plain[axis]]
+        parts += [
+            f"{axis.replace('_', ' ')} {given[axis]}"
+            for axis in plain
+            if given[axis] != plain[axis]
+        ]
         return ", ".join(parts)
 
 
@@ -121,5 +131,7 @@ def sweeps_of(run: Run) -> list[Sweep]:
         point = Point(Skew(*(cell[axis] for axis in Skew._fields)), cell["null_fraction"])
         group = groups.setdefault(tuple(cell[axis] for axis in SETTINGS), {})
         group[point, cell["dop"], cell["strategy"]] = cell
-    sweeps = [Sweep(run, dict(zip(SETTINGS, key, strict=True)), cells) for key, cells in groups.items()]
+    sweeps = [
+        Sweep(run, dict(zip(SETTINGS, key, strict=True)), cells) for key, cells in groups.items()
+    ]
     return sorted(sweeps, key=lambda sweep: -len(sweep.cells))

@@ -24,7 +24,9 @@ def loads(sweep: Sweep) -> Figure | None:
     if not strategies:
         return None
     title = f"Counted load of each worker at DOP {dop}, where 1 is an even share: {sweep.title}"
-    figure, panels = grid(len(points), len(strategies), (2.6, 1.5), title, sharex=True, sharey="row")
+    figure, panels = grid(
+        len(points), len(strategies), (2.6, 1.5), title, sharex=True, sharey="row"
+    )
     for row, point in enumerate(points):
         panels[row][0].set_ylabel(str(point).replace(", ", "\n"))
         for axes, strategy in zip(panels[row], strategies, strict=True):

@@ -1,0 +1,10 @@
+test('generators', executable('test_generators', 'test_generators.c', dependencies: [harness_dep, cmocka]))
+
+# skewjoin-bench on a library that gets one pair wrong. scripts/tests checks that it notices.
+executable(
+  'skewjoin-bench-faulty',
+  '../main.c',
+  'faulty_join.c',
+  link_args: '-Wl,--wrap=sj_join',
+  dependencies: harness_dep,
+)

@@ -1,0 +1,186 @@
+"""Seeded random joins, pair for pair against DuckDB.
+
+SKEWJOIN_SEEDS=first:last chooses the seeds. Each seed makes two tables, and joins them in every
+kind under options of its own.
+"""
+
+import decimal
+import itertools
+import os
+import random
+import struct
+
+import duckdb
+import pyarrow as pa
+import pytest
+
+import skewjoin
+from support import ordered, rows_of
+
+FIRST, LAST = map(int, os.environ.get("SKEWJOIN_SEEDS", "0:400").split(":"))
+GROUPS = 8
+
+INTEGERS = [getattr(pa, f"{u}int{bits}")() for u in ("", "u") for bits in (8, 16, 32, 64)]
+DECIMALS = [pa.decimal128(30, 0), pa.decimal128(32, 3), pa.decimal64(12, 2), pa.decimal32(7, 1)]
+EDGES = [
+    sign * 2**bits + d
+    for bits in (7, 8, 15, 16, 31, 32, 63, 64)
+    for sign in (1, -1)
+    for d in (-1, 0)
+]
+NANS = [struct.unpack("d", struct.pack("Q", b))[0] for b in (0x7FF8 << 48, (0xFFF8 << 48) + 5)]
+TICKS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+
+
+def numbers(rng, size):
+    base, step = rng.choice([0, 0, -50, 2**40]), rng.choice([1, 1, 7, 2**32])
+    pool = [base + step * i for i in range(size)] + rng.sample(EDGES, rng.choice([0, 0, 6]))
+    pool += [
+        decimal.Decimal(text) for text in rng.sample(["0.5", "1.25", "-2.125"], rng.randrange(3))
+    ]
+
+    def holds(type, value):
+        if pa.types.is_decimal(type):
+            scaled = value * 10**type.scale
+            return scaled == int(scaled) and abs(scaled) < 10**type.precision
+        low = -(2 ** (type.bit_width - 1)) if pa.types.is_signed_integer(type) else 0
+        return isinstance(value, int) and low <= value < low + 2**type.bit_width
+
+    return [
+        (t, [v for v in pool if holds(t, v)]) for t in rng.choices(INTEGERS * 2 + DECIMALS, k=2)
+    ]
+
+
+def floats(rng, size):
+    pool = [i / 4 for i in range(size)] + [-0.0, float("inf"), float("-inf"), 0.1, *NANS]
+    return [(type, pool) for type in rng.choices([pa.float32(), pa.float64()], k=2)]
+
+
+def texts(rng, size):
+    prefix = rng.choice(["", "id", "customer-", "é" * 20])
+    spell = rng.choice([str, lambda i: f"{i * 999_999_937}", lambda i: "ab"[i % 2] * (i // 2), hex])
+    pool = [prefix + spell(i) for i in range(size)] + rng.sample(
+        ["", "\0", prefix, "x" * 300], rng.randrange(3)
+    )
+    types = rng.choices([pa.string(), pa.large_string(), pa.string_view()], k=2)
+    return [(type, rng.choice([pool, pool[: size // 2 + 1]])) for type in types]
+
+
+def binaries(rng, size):
+    width = rng.choice([3, 7, 8, 16])
+    pool = [rng.randbytes(width) for _ in range(size)] + [bytes(width)]
+    types = rng.choices([pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(width)], k=2)
+    return [(t, pool if pa.types.is_fixed_size_binary(t) else [*pool, b"", b"\0"]) for t in types]
+
+
+def timestamps(rng, size):
+    zone = rng.choice([None, "UTC"])
+    units = rng.choices(list(TICKS)[: 3 if zone else 4], k=2)
+    nanoseconds = [(i - 3) * rng.choice(list(TICKS.values())) for i in range(size)]
+    return [
+        (pa.timestamp(u, zone), [n // TICKS[u] for n in nanoseconds if n % TICKS[u] == 0])
+        for u in units
+    ]
+
+
+def dates(rng, size):
+    kinds = [(pa.date32(), 1), (pa.date64(), 86_400_000)]
+    return [(t, [(i - 5) * day for i in range(size)]) for t, day in rng.choices(kinds, k=2)]
+
+
+def booleans(rng, size):
+    return [(pa.bool_(), [False, True])] * 2
+
+
+FAMILIES = [numbers] * 5 + [texts] * 3 + [floats, binaries, timestamps, dates, booleans]
+
+
+def draw_column(rng, type, pool, picks):
+    nulls = rng.choice([0, 0, 0, 0.05, 0.6, 1])
+    values = [pool[p % len(pool)] if pool and rng.random() >= nulls else None for p in picks]
+    return pa.array(values, type)
+
+
+def disguise(rng, column):
+    """The same values, sliced, chunked and perhaps dictionary-encoded."""
+    cuts = [
+        0,
+        *sorted(rng.choices(range(len(column) + 1), k=rng.choice([0, 0, 1, 9]))),
+        len(column),
+    ]
+    chunks = [column[begin:end] for begin, end in itertools.pairwise(cuts)]
+    if (
+        rng.random() < 0.2
+        and not pa.types.is_floating(column.type)
+        and column.type not in DECIMALS[2:]
+    ):
+        nulls = rng.choice(["mask", "encode"])
+        chunks = [chunk.dictionary_encode(nulls) for chunk in chunks]
+    return pa.chunked_array(chunks)
+
+
+def draw_tables(rng):
+    size = rng.choice([2, 30, 300])
+    keys = [rng.choice(FAMILIES)(rng, size) for _ in range(rng.choice([1, 1, 1, 2, 3]))]
+    for side in range(2):
+        rows = rng.choice([0, 1, 5, 60, 60, 250, 250, 1500 if size > 100 and not side else 100])
+        hot = rng.choice([0, 0, 0.5])
+        picks = [0 if rng.random() < hot else rng.randrange(2 * size) for _ in range(rows)]
+        yield pa.table({f"k{i}": draw_column(rng, *key[side], picks) for i, key in enumerate(keys)})
+
+
+def draw_options(rng):
+    return {
+        "strategy": rng.choice([*skewjoin.STRATEGIES, "shared"]),
+        "dop": rng.choice([None, None, 1, 2, 3, 8, 64]),
+        "build": rng.choice(["auto", "left", "right"]),
+        "algorithm": rng.choice(skewjoin.ALGORITHMS),
+        "isa": rng.choice(["auto", "auto", "scalar"]),
+    }
+
+
+def duckdb_rows(database, keys, how, nulls_equal):
+    operator = "IS NOT DISTINCT FROM" if nulls_equal else "="
+    on = " AND ".join(f"a.{key} {operator} b.{key}" for key in keys)
+    query = {
+        "semi": f"SELECT a.n FROM a WHERE EXISTS (FROM b WHERE {on})",
+        "anti": f"SELECT a.n FROM a WHERE NOT EXISTS (FROM b WHERE {on})",
+        "not_in": "SELECT a.n FROM a WHERE a.k0 NOT IN (SELECT k0 FROM b)",
+    }.get(how, f"SELECT a.n, b.n FROM a {how} JOIN b ON {on}")
+    return ordered(database.execute(query).fetchall())
+
+
+def load(database, name, table):
+    numbered = table.append_column("n", pa.array(range(table.num_rows), pa.int32()))
+    database.execute(f"DROP TABLE IF EXISTS {name}")
+    database.from_arrow(numbered).create(name)
+
+
+@pytest.fixture(scope="module")
+def database():
+    return duckdb.connect(config={"threads": 1})
+
+
+@pytest.mark.parametrize("group", range(GROUPS))
+def test_pairs_are_duckdbs(database, group):
+    cases = 0
+    for seed in range(FIRST + group, LAST, GROUPS):
+        rng = random.Random(seed)
+        plain = list(draw_tables(rng))
+        keys = plain[0].column_names
+        for name, table in zip("ab", plain, strict=True):
+            load(database, name, table)
+        left, right = (pa.table({k: disguise(rng, t[k].chunk(0)) for k in keys}) for t in plain)
+        for how in skewjoin.KINDS:
+            if how == "not_in" and len(keys) > 1:
+                continue
+            nulls_equal = how != "not_in" and rng.random() < 0.3
+            expected = duckdb_rows(database, keys, how, nulls_equal)
+            options = draw_options(rng) | {"on": keys, "how": how, "nulls_equal": nulls_equal}
+            context = f"seed {seed}, {options}, {left.schema.types}, {right.schema.types}"
+            assert rows_of(skewjoin.join(left, right, **options)) == expected, context
+            assert skewjoin.count(left, right, **options | draw_options(rng)) == len(expected), (
+                context
+            )
+            cases += 1
+    print(f"{cases} cases")
