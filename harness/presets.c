@@ -39,6 +39,20 @@ static const preset_part PANEL[] = {
     {0},
 };
 
+static const preset_part ODD[] = {
+    {"hundred", "--left-rows 100 --right-rows 37"},
+    {"thousands", "--left-rows 7001 --right-rows 5003 --join left --match-rate 0.8"},
+    {"mid-size", "--left-rows 777777 --right-rows 123457 --key int32"},
+    {"sorted", "--left-rows 12000000 --right-rows 3000000 --layout sorted"},
+    {"uuid", "--left-rows 5000000 --right-rows 700000 --key uuid"},
+    {"decimal", "--left-rows 6000000 --right-rows 300000 --key decimal"},
+    {"float", "--left-rows 6000000 --right-rows 900000 --key float64 --join semi --match-rate 0.3"},
+    {"few-kept", "--left-rows 20000 --right-rows 11000000 --join left --match-rate 0.5"},
+    {"repeats", "--left-rows 9000000 --right-rows 7000000 --duplicates 5000 --join semi"},
+    {"fan-out", "--left-rows 30000 --right-rows 3000000 --duplicates 1000 --join right"},
+    {0},
+};
+
 static const preset PRESETS[] = {
     {"quick", "skew x NULL fraction x DOP, in about a minute", 3,
      "--join left --dop 1,2,4,8,16,64,256", .parts = QUICK},
@@ -48,6 +62,7 @@ static const preset PRESETS[] = {
      "--left-rows 512K --right-rows 256K --threads 2 --dop 2,64", CI, .fixed_tuning = true},
     {"panel", "fifteen kinds of input, for the speed of `shared`", 5, "--strategy shared",
      .parts = PANEL},
+    {"odd", "ten more, of odd sizes and shapes", 5, "--strategy shared", .parts = ODD},
     {"kernels", "each primitive, scalar beside vector, and the limits", 5, .parts = NULL},
     {"limits", "this machine's memory bandwidth and random access", 5, .limits_only = true},
 };

@@ -64,6 +64,7 @@ kernel_sources = files(
   'keys/keys.c',
   'keys/measure.c',
   'keys/read.c',
+  'keys/sample.c',
   'keys/source.c',
   'keys/text.c',
   'keys/type.c',

@@ -25,11 +25,19 @@ enum {
 __extension__ typedef __int128 sj_int128;
 __extension__ typedef unsigned __int128 sj_uint128;
 
+/* Memory that the next batch will come from. A loop that is busy with this batch prefetches it,
+ * `step` bytes for each of its own rows, so that waiting and working overlap. */
+typedef struct {
+    const char *from;
+    size_t step;
+} sj_ahead;
+
 /* Encoded rows: a 32- or 64-bit code for each key, and the row that it came from. */
 typedef struct {
     const void *codes;
     const uint32_t *rows;
     size_t count;
+    sj_ahead ahead;
 } sj_batch;
 
 typedef union {
@@ -105,4 +113,14 @@ SJ_INLINE void sj_set_code(void *codes, size_t i, size_t width, uint64_t code) {
         sj_store(codes, i, 8, code);
     else
         sj_store(codes, i, 4, code);
+}
+
+SJ_INLINE sj_batch sj_batch_of(const void *codes, const uint32_t *rows, size_t count) {
+    return (sj_batch){codes, rows, count, {codes, 0}};
+}
+
+/* The address need not lie within any object. */
+SJ_INLINE void sj_prefetch(const void *base, size_t bytes) {
+    __builtin_prefetch(
+        (const void *)((uintptr_t)base + bytes)); // NOLINT(performance-no-int-to-ptr)
 }

@@ -7,22 +7,19 @@
 
 void sj_route_set_popular(sj_route *route, const sj_keys *keys, const sj_popular_key *listed,
                           size_t count, sj_arena *arena) {
-    /* Nearly every lookup misses, and is cheapest if no bucket has spilled. */
-    const sj_index_shape shape = {.simd = keys->simd, .width = keys->width, .l2_bytes = SIZE_MAX};
-    sj_popular_key *popular = sj_arena_allocate(arena, count * sizeof *popular);
-    if (!count || !popular || !sj_index_init(&route->popular_index, shape, 4 * count, arena))
+    sj_popular_key *popular = sj_arena_zeroed(arena, count * sizeof *popular);
+    void *codes = sj_arena_allocate(arena, count * keys->width);
+    if (!count || !popular || !codes)
         return;
-    sj_index_clear(&route->popular_index, 0);
+    for (size_t i = 0; i < count; i++)
+        sj_set_code(codes, i, keys->width, listed[i].code);
+    const uint32_t *at =
+        sj_index_number(&route->popular_index, keys->simd, keys->width,
+                        sj_batch_of(codes, NULL, count), &route->popular_count, arena);
+    for (size_t i = 0; at && i < count; i++)
+        if (listed[i].rows > popular[at[i]].rows)
+            popular[at[i]] = listed[i];
     route->popular = popular;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t at = 0;
-        const size_t added =
-            sj_index_insert(&route->popular_index, 0, (sj_batch){&listed[i].code, NULL, 1},
-                            (uint32_t)route->popular_count, &at);
-        if (added || listed[i].rows > popular[at].rows)
-            popular[at] = listed[i];
-        route->popular_count += added;
-    }
 }
 
 size_t sj_route_lanes(const sj_route *route) {
@@ -52,26 +49,26 @@ static size_t send_nulls(const sj_route *route, sj_side side, const uint32_t *ro
     const uint32_t home = sj_worker_of(sj_mix32(NULL_TAG), dop);
     uint32_t workers[SJ_BATCH + SJ_SLACK];
     if (route->broadcast && side != route->build) {
-        to->simd->scale(4, rows, n, SJ_GOLDEN, dop, workers);
+        to->simd->scale(4, rows, n, SJ_GOLDEN, dop, 1, workers);
     } else if (route->nulls == SJ_NULLS_REMAPPED) {
         for (size_t i = 0; i < n; i++)
             workers[i] = NULL_TAG + rows[i] % SJ_NULL_STAND_INS;
         to->simd->hash(4, workers, n, workers);
-        to->simd->scale(4, workers, n, SJ_GOLDEN, dop, workers);
+        to->simd->scale(4, workers, n, SJ_GOLDEN, dop, 1, workers);
     } else {
         for (size_t i = 0; i < n; i++)
             workers[i] = home;
     }
     for (size_t i = 0; i < n; i++)
         workers[i] += lane;
-    sj_partitioner_add(to, (sj_batch){&NO_CODES, rows, n}, workers);
+    sj_partitioner_add(to, sj_batch_of(&NO_CODES, rows, n), workers);
     return n;
 }
 
 static size_t send_broadcast(const sj_route *route, sj_side side, sj_batch batch,
                              sj_partitioner *to) {
     uint32_t lanes[SJ_BATCH + SJ_SLACK], destinations[SJ_BATCH];
-    to->simd->scale(to->width, batch.codes, batch.count, 1, route->partitions, lanes);
+    to->simd->scale(to->width, batch.codes, batch.count, 1, route->partitions, 1, lanes);
     const uint32_t copies = side == route->build ? route->dop : 1;
     for (uint32_t copy = 0; copy < copies; copy++) {
         for (size_t i = 0; i < batch.count; i++)
@@ -94,7 +91,7 @@ static size_t divert_popular(const sj_route *route, sj_side side, sj_batch batch
                              uint32_t *destinations, sj_partitioner *to) {
     uint32_t found[SJ_BATCH + SJ_SLACK], hits[SJ_BATCH + SJ_SLACK];
     sj_mask mask;
-    sj_index_find(&route->popular_index, batch.codes, batch.count, found);
+    sj_index_find(&route->popular_index, batch, found);
     to->simd->equals(found, batch.count, SJ_MISS, &mask);
     sj_mask_invert(&mask);
     const size_t count = to->simd->select(&mask, 0, batch.count, hits);
@@ -107,7 +104,7 @@ static size_t divert_popular(const sj_route *route, sj_side side, sj_batch batch
         destinations[i] = popular_destination(route, key, to->width, own_way);
         for (uint32_t way = 1; key->spread != side && way < key->ways; way++, copies++) {
             const uint32_t destination = popular_destination(route, key, to->width, way);
-            sj_partitioner_add(to, (sj_batch){&key->code, &batch.rows[i], 1}, &destination);
+            sj_partitioner_add(to, sj_batch_of(&key->code, &batch.rows[i], 1), &destination);
         }
     }
     return copies;

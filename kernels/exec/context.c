@@ -58,14 +58,15 @@ sj_status sj_context_enter(sj_context *context, sj_error *error) {
                                  : sj_lock_acquire(&context->lock);
     if (locked == SJ_ALREADY_HELD)
         return sj_refuse(error, SJ_INVALID, "a callback cannot start a join on the same context");
-    if (locked == SJ_LOCKED_AFTER_FORK) {
-        /* A child is often confined to other CPUs than its parent. */
+    /* A process is often confined to its CPUs after it has made a context, or after a fork. */
+    if (locked == SJ_LOCKED_AFTER_FORK || sj_topology_is_stale(&context->topology)) {
+        sj_pool_stop(&context->pool);
+        sj_pool_init(&context->pool, &context->topology, context->memory, context->pool.pinned);
         sj_topology renewed;
         if (sj_topology_load(&renewed, NULL) == SJ_OK) {
             sj_topology_release(&context->topology);
             context->topology = renewed;
         }
-        sj_pool_init(&context->pool, &context->topology, context->memory, context->pool.pinned);
     }
     return SJ_OK;
 }

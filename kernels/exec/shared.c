@@ -1,17 +1,19 @@
 #include "exec/shared.h"
 
+#include "base/hash.h"
 #include "keys/sample.h"
 
 enum {
     LARGEST_MORSEL = 64 * SJ_BATCH,
     MORSELS_PER_THREAD = 16,
-    FILTER_SAMPLE = 512,
+    LARGEST_SAMPLE = 4096,
+    ROWS_PER_SAMPLED = 1024,
 };
 
 void sj_shared_scatter(const sj_shared *shared, sj_partitioner *to, sj_batch batch) {
     uint32_t destinations[SJ_BATCH + SJ_SLACK];
     if (shared->partitions > 1)
-        to->simd->scale(to->width, batch.codes, batch.count, 1, (uint32_t)shared->partitions,
+        to->simd->scale(to->width, batch.codes, batch.count, 1, (uint32_t)shared->partitions, 1,
                         destinations);
     sj_partitioner_add(to, batch, destinations);
 }
@@ -40,7 +42,7 @@ static sj_batch apply_filter(const sj_shared *shared, sj_thread *thread, sj_batc
     sj_encoder *encoder = thread->encoder;
     sj_mask passed;
     const size_t n = batch.count;
-    batch.count = sj_filter_test(&shared->filter, batch.codes, n, &passed);
+    batch.count = sj_filter_test(&shared->filter, batch, &passed);
     if (shared->execution->local.rule.unmatched[shared->probe]) {
         sj_mask stopped = passed;
         sj_mask_invert(&stopped);
@@ -88,47 +90,92 @@ static void partition_build_task(void *argument, unsigned index) {
     sj_account(execution, thread, index, SJ_PHASE_PARTITION);
 }
 
+typedef struct {
+    const sj_shared *shared;
+    size_t first, end;
+} filter_slices;
+
 static void fill_filter_task(void *argument, unsigned index) {
-    const sj_shared *self = argument;
+    const filter_slices *slices = argument;
+    const sj_shared *self = slices->shared;
     sj_execution *execution = self->execution;
     sj_thread *thread = sj_clock_in(execution, index);
-    for (size_t slice = 0; sj_job_take(&execution->job, self->partitions, &slice);) {
+    for (size_t ticket = 0; sj_job_take(&execution->job, slices->end - slices->first, &ticket);) {
+        const size_t slice = slices->first + ticket;
         sj_filter_clear(&self->filter, slice);
         sj_partition_reader reader = {.partition = sj_partition_of(execution, self->build, slice)};
         for (sj_batch batch; sj_partition_read(&reader, &batch);)
-            sj_filter_add(&self->filter, batch.codes, batch.count);
+            sj_filter_add(&self->filter, batch);
     }
     sj_account(execution, thread, index, SJ_PHASE_BUILD);
 }
 
-static bool filter_stops_enough(const sj_shared *self) {
-    const sj_execution *execution = self->execution;
-    const size_t rows = execution->keys.sources[self->probe].rows;
-    const size_t runs = sj_sample_runs(rows, FILTER_SAMPLE);
+/* Fills more of the filter. Returns the share that passes, of the sampled rows that it covers. */
+static double extend_filter(const sj_shared *self, size_t first, size_t end, sj_batch sample) {
+    if (!sj_job_step(&self->execution->job, fill_filter_task, &(filter_slices){self, first, end}))
+        return 1;
+    const size_t width = self->filter.width;
     size_t tested = 0, passed = 0;
-    for (size_t run = 0; run < runs; run++)
-        for (sj_row_range range = sj_sample_run(rows, runs, run); range.begin < range.end;) {
-            const sj_batch batch = sj_encode(execution->threads[0].encoder, &execution->keys,
-                                             self->probe, &range.begin, range.end, false)
-                                       .batch;
-            sj_mask mask;
-            tested += batch.count;
-            passed += sj_filter_test(&self->filter, batch.codes, batch.count, &mask);
+    for (size_t row = 0; row < sample.count;) {
+        sj_codes covered;
+        sj_mask mask;
+        size_t n = 0;
+        for (; row < sample.count && n < SJ_BATCH; row++) {
+            const uint64_t code = sj_code_at(sample.codes, row, width);
+            sj_set_code(&covered, n, width, code);
+            n += sj_scale(sj_top(code, width), 1, (uint32_t)self->partitions) < end;
         }
-    /* A test costs about half of what it saves a row that it stops. */
-    return 2 * passed < tested;
+        tested += n;
+        passed += sj_filter_test(&self->filter, sj_batch_of(&covered, NULL, n), &mask);
+    }
+    return (double)passed / (double)sj_max(tested, 1);
 }
 
-static void consider_filter(sj_shared *self, size_t keys, size_t table_bytes) {
+static sj_sample sample_probe_side(const sj_shared *self) {
+    sj_execution *execution = self->execution;
+    const size_t rows = execution->keys.sources[self->probe].rows;
+    const size_t wanted = sj_clamp(rows / ROWS_PER_SAMPLED, SJ_BATCH / 8, LARGEST_SAMPLE);
+    return sj_sample_take(execution->threads[0].encoder, &execution->keys, self->probe, wanted,
+                          &execution->arena);
+}
+
+/* Returns the share of probe rows that will reach a table. */
+static double consider_filter(sj_shared *self, size_t keys, sj_batch sample, size_t probe_rows) {
     sj_execution *execution = self->execution;
     const sj_keys *codes = &execution->keys;
-    self->filtered =
-        !codes->dense_bits &&
-        sj_tune_try_filter(execution->context->caches, table_bytes, sj_filter_bytes(keys),
-                           codes->sources[self->build].rows, codes->sources[self->probe].rows) &&
-        sj_filter_init(&self->filter, codes->simd, codes->width, keys, self->partitions,
-                       &execution->arena) &&
-        sj_job_step(&execution->job, fill_filter_task, self) && filter_stops_enough(self);
+    if (codes->dense_bits ||
+        !sj_tune_try_filter(execution->context->caches, sj_filter_bytes(keys),
+                            codes->sources[self->build].rows, probe_rows) ||
+        !sj_filter_init(&self->filter, codes->simd, codes->width, keys, self->partitions,
+                        &execution->arena))
+        return 1;
+    /* A small part is enough to give up on the usual case, where most rows match. */
+    const size_t part = sj_divide_up(self->partitions, 16);
+    double share = extend_filter(self, 0, part, sample);
+    if (sj_tune_keep_filter(share))
+        share = extend_filter(self, part, self->partitions, sample);
+    self->filtered = sj_tune_keep_filter(share);
+    return self->filtered ? share : 1;
+}
+
+/* The share of sampled rows that are the first to need their cache line of a table. It is low for
+ * skewed keys, and for clustered or sorted ones. */
+static double new_lines(const sj_shared *self, sj_batch sample) {
+    sj_execution *execution = self->execution;
+    const sj_keys *keys = &execution->keys;
+    const unsigned line_bits = sj_bit_width(SJ_LINE / sizeof(uint32_t) - 1);
+    uint32_t *lines = sj_arena_allocate(&execution->arena, sample.count * sizeof *lines);
+    for (size_t i = 0; lines && i < sample.count; i++) {
+        const uint64_t top = sj_top(sj_code_at(sample.codes, i, keys->width), keys->width);
+        lines[i] =
+            sj_mix32((uint32_t)(top >> (keys->dense_bits ? 32 - keys->dense_bits + line_bits : 0)));
+    }
+    sj_index index;
+    size_t distinct = 0;
+    if (lines)
+        sj_index_number(&index, keys->simd, sizeof *lines, sj_batch_of(lines, NULL, sample.count),
+                        &distinct, &execution->arena);
+    return (double)distinct / (double)sj_max(sample.count, 1);
 }
 
 /* The hash spreads distinct keys evenly, so one partition tells how many there are in all. */
@@ -148,6 +195,30 @@ static bool guess_keys(sj_shared *self) {
     return true;
 }
 
+/* Sets up a filter if one pays, and returns whether a single table beats radix partitions. */
+static bool choose_one_table(sj_shared *self) {
+    const sj_execution *execution = self->execution;
+    const sj_caches caches = execution->context->caches;
+    const size_t rows = execution->request->rows[self->build];
+    const size_t probe_rows = execution->request->rows[self->probe];
+    const size_t keys = sj_min(self->guess.slice_keys * self->partitions, rows);
+    sj_table_costs costs = {.bytes = sj_index_bytes(sj_shape_of(execution, 0), keys),
+                            .input_bytes =
+                                (rows + probe_rows) * (execution->keys.width + sizeof(uint32_t))};
+    if (self->guess.repeats && execution->local.rule.pairs)
+        costs.bytes +=
+            keys * sizeof(sj_group) + (execution->local.count_only ? 0 : rows * sizeof(uint32_t));
+    if (sj_tune_small_table(caches, costs.bytes))
+        return true;
+
+    const sj_sample sample = sample_probe_side(self);
+    const size_t with_key = probe_rows * sample.batch.count / sj_max(sample.looked_at, 1);
+    costs.lookups = (double)with_key * consider_filter(self, keys, sample.batch, with_key);
+    costs.new_lines = self->filtered ? 1 : new_lines(self, sample.batch);
+    /* Verifying reads the probe side's columns again, which is cheap only in their own order. */
+    return execution->keys.hashed || sj_tune_one_table(caches, costs);
+}
+
 void sj_run_shared(sj_execution *execution) {
     const sj_request *request = execution->request;
     const sj_algorithm asked = request->options.algorithm;
@@ -164,16 +235,8 @@ void sj_run_shared(sj_execution *execution) {
     if (!sj_job_step(&execution->job, partition_build_task, &self) || !guess_keys(&self))
         return;
 
-    const size_t keys = sj_min(self.guess.slice_keys * self.partitions, rows);
-    size_t table_bytes = sj_index_bytes(shape, keys);
-    if (self.guess.repeats && execution->local.rule.pairs)
-        table_bytes +=
-            keys * sizeof(sj_group) + (execution->local.count_only ? 0 : rows * sizeof(uint32_t));
-    consider_filter(&self, keys, table_bytes);
-
-    const bool one_table = asked == SJ_ALGORITHM_AUTO
-                               ? sj_tune_one_table(caches, &execution->keys, table_bytes)
-                               : asked == SJ_ALGORITHM_HASH;
+    const bool preferred = choose_one_table(&self);
+    const bool one_table = asked == SJ_ALGORITHM_AUTO ? preferred : asked == SJ_ALGORITHM_HASH;
     execution->stats.algorithm = one_table ? SJ_ALGORITHM_HASH : SJ_ALGORITHM_RADIX;
     execution->stats.partitions = one_table ? 1 : (unsigned)self.partitions;
     if (one_table)

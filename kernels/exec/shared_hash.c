@@ -58,6 +58,12 @@ static bool build(hash_join *self, sj_arena *arena) {
                 guess.slice_keys = 2 * self->table.guess.slice_keys;
         }
     } while (atomic_load(&self->wrong_guess));
+
+    size_t keys = 0;
+    for (size_t slice = 0; slice < slices; slice++)
+        keys += self->table.slice_key_counts[slice];
+    self->table.contended = execution->job.threads > 1;
+    sj_index_seal(&self->table.index, keys);
     return true;
 }
 

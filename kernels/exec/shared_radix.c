@@ -39,24 +39,30 @@ static void partition_probe_task(void *argument, unsigned index) {
     sj_account(shared->execution, thread, index, SJ_PHASE_PARTITION);
 }
 
-/* Probes one batch at a station; false if it has none to give. */
+/* Probes a few batches at a station; false if it has none to give. Taking the lock drains the
+ * streaming stores, so it is taken for each batch only where one can make many pairs. */
 static bool probe_at(station *at, sj_thread *thread, sj_job *job) {
+    enum { MOST_BATCHES = 16 };
     if (!atomic_load(&at->open))
         return false;
     while (atomic_exchange_explicit(&at->locked, true, memory_order_acquire))
         sched_yield();
-    sj_batch batch;
-    const bool was_open = atomic_load(&at->open);
-    const bool taken = was_open && sj_job_alive(job) && sj_partition_read(&at->rows, &batch);
-    if (taken)
-        atomic_fetch_add(&at->probing, 1);
-    else if (was_open)
-        atomic_store(&at->open, false);
-    atomic_store_explicit(&at->locked, false, memory_order_release);
-    if (taken) {
-        thread->comparisons += sj_probe(&at->table, batch, &thread->output);
-        atomic_fetch_sub(&at->probing, 1);
+    sj_batch batches[MOST_BATCHES];
+    size_t taken = 0;
+    if (atomic_load(&at->open)) {
+        const size_t most = !sj_job_alive(job) ? 0 : at->table.runs ? 1 : MOST_BATCHES;
+        while (taken < most && sj_partition_read(&at->rows, &batches[taken]))
+            taken++;
+        if (taken)
+            atomic_fetch_add(&at->probing, 1);
+        else
+            atomic_store(&at->open, false);
     }
+    atomic_store_explicit(&at->locked, false, memory_order_release);
+    for (size_t i = 0; i < taken; i++)
+        thread->comparisons += sj_probe(&at->table, batches[i], &thread->output);
+    if (taken)
+        atomic_fetch_sub(&at->probing, 1);
     return taken;
 }
 

@@ -53,8 +53,7 @@ sj_index_shape sj_shape_of(const sj_execution *execution, unsigned shared_bits) 
     return (sj_index_shape){.simd = execution->keys.simd,
                             .width = execution->keys.width,
                             .dense_bits = execution->keys.dense_bits,
-                            .shared_bits = shared_bits,
-                            .l2_bytes = execution->context->caches.l2};
+                            .shared_bits = shared_bits};
 }
 
 bool sj_build_part(sj_execution *execution, sj_thread *thread, sj_table *table, sj_side side,

@@ -5,7 +5,7 @@ enum {
     DENSE_CELLS_PER_ROW = 8,        /* at which an array is as large as a hash table */
     MOST_DENSE_BITS = 31,
     COMBINING_BYTES = 512, /* one destination's buffers, rounded up */
-    LEAST_FAN_OUT = 16,
+    CHEAP_FAN_OUT = 64,
 };
 
 static unsigned floor_log2(size_t value) {
@@ -22,24 +22,40 @@ unsigned sj_tune_dense_bits(size_t build_rows) {
 }
 
 unsigned sj_tune_partition_bits(sj_caches caches, size_t table_bytes, unsigned workers) {
-    /* A table should leave half of L2 to the rows that stream through it. */
-    const size_t wanted = sj_divide_up(sj_max(table_bytes / workers, 1), sj_max(caches.l2 / 2, 1));
-    /* The scatter's buffers should stay in L2 too. Tables in L3 are the lesser evil, up to a point.
-     */
-    const size_t fan_out = sj_max(caches.l2 / COMBINING_BYTES, LEAST_FAN_OUT);
-    const size_t most = sj_clamp(wanted * workers / 8, fan_out, 4 * fan_out) / workers;
-    return (unsigned)sj_min(sj_bit_width(wanted - 1), floor_log2(most));
+    /* Best is a table that leaves half of L2 to the rows that stream through it. But a prefetched
+     * probe loses less in L3 than the scatter does once its open lines outgrow L1, and far less
+     * than once its buffers outgrow L2. */
+    const size_t best = sj_divide_up(table_bytes, sj_max(caches.l2 / 2, 1));
+    const size_t bearable = sj_divide_up(table_bytes, 4 * caches.l2);
+    const size_t most = sj_max(4 * caches.l2 / COMBINING_BYTES, CHEAP_FAN_OUT);
+    const size_t fan_out = sj_clamp(sj_min(best, CHEAP_FAN_OUT), bearable, most);
+    return sj_bit_width(sj_divide_up(sj_max(fan_out, 1), workers) - 1);
 }
 
-bool sj_tune_one_table(sj_caches caches, const sj_keys *keys, size_t table_bytes) {
-    /* Verifying reads the probe side's columns again, which is cheap only in their own order. */
-    return keys->hashed || table_bytes <= sj_max(caches.l3 / 4, caches.l2);
+bool sj_tune_small_table(sj_caches caches, size_t table_bytes) {
+    return table_bytes <= 4 * caches.l2;
 }
 
-bool sj_tune_try_filter(sj_caches caches, size_t table_bytes, size_t filter_bytes,
-                        size_t build_rows, size_t probe_rows) {
-    return table_bytes > 2 * caches.l2 && filter_bytes <= caches.l3 / 4 &&
-           probe_rows >= 2 * build_rows;
+bool sj_tune_one_table(sj_caches caches, sj_table_costs costs) {
+    /* In units of what it costs to partition one row. */
+    const double miss = 2.5, line_written = 2;
+    /* Other threads and the streams of rows leave a table about this much of L3. */
+    const double cached = (double)caches.l3 / 4, bytes = (double)costs.bytes;
+    if (bytes <= cached)
+        return true;
+    const double misses = costs.lookups * costs.new_lines * (1 - cached / bytes);
+    return costs.bytes <= costs.input_bytes &&
+           misses * miss + (bytes - cached) / SJ_LINE * line_written < costs.lookups * 0.85;
+}
+
+bool sj_tune_try_filter(sj_caches caches, size_t filter_bytes, size_t build_rows,
+                        size_t probe_rows) {
+    return filter_bytes <= caches.l3 / 4 && probe_rows >= 4 * build_rows;
+}
+
+/* A test costs about half of what it saves a row that it stops. */
+bool sj_tune_keep_filter(double share_passed) {
+    return share_passed < 0.45;
 }
 
 bool sj_tune_streaming(sj_caches caches, size_t bytes) {

@@ -13,12 +13,23 @@ unsigned sj_tune_dense_bits(size_t build_rows);
 /* log2 of the partitions for each of `workers` workers, whose tables total `table_bytes`. */
 unsigned sj_tune_partition_bits(sj_caches caches, size_t table_bytes, unsigned workers);
 
-/* Whether probing one table of this size beats partitioning the probe side. */
-bool sj_tune_one_table(sj_caches caches, const sj_keys *keys, size_t table_bytes);
+/* Whether a table is so small that neither a filter nor partitions could help. */
+bool sj_tune_small_table(sj_caches caches, size_t table_bytes);
 
-/* Whether a Bloom filter could pay, should most probe rows turn out to have no partner. */
-bool sj_tune_try_filter(sj_caches caches, size_t table_bytes, size_t filter_bytes,
-                        size_t build_rows, size_t probe_rows);
+typedef struct {
+    size_t bytes;       /* of a single table */
+    size_t input_bytes; /* of both sides, once partitioned */
+    double lookups;
+    double new_lines; /* the share of lookups that do not return to a line that is in use */
+} sj_table_costs;
+
+/* Whether probing one table beats partitioning the probe side. */
+bool sj_tune_one_table(sj_caches caches, sj_table_costs costs);
+
+/* Whether a Bloom filter is worth building, and then whether it is worth using. */
+bool sj_tune_try_filter(sj_caches caches, size_t filter_bytes, size_t build_rows,
+                        size_t probe_rows);
+bool sj_tune_keep_filter(double share_passed);
 
 /* Whether partitions of this total size should be written past the cache. */
 bool sj_tune_streaming(sj_caches caches, size_t bytes);

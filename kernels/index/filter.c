@@ -22,21 +22,20 @@ void sj_filter_clear(const sj_filter *filter, size_t slice) {
            filter->slice_words * sizeof *filter->words);
 }
 
-static void locate(const sj_filter *filter, const void *codes, size_t n, uint32_t *positions) {
-    filter->simd->scale(filter->width, codes, n, 1, filter->slice_words * filter->slices,
+void sj_filter_add(const sj_filter *filter, sj_batch batch) {
+    uint32_t positions[SJ_BATCH + SJ_SLACK], *const words = filter->words;
+    const size_t width = filter->width;
+    filter->simd->scale(width, batch.codes, batch.count, 1, filter->slice_words * filter->slices, 1,
                         positions);
+    for (size_t i = 0; i < batch.count; i++) {
+        sj_prefetch(batch.ahead.from, i * width);
+        words[positions[i]] |= sj_filter_pattern(sj_load(sj_advance(batch.codes, i, width), 0, 4));
+    }
 }
 
-void sj_filter_add(const sj_filter *filter, const void *codes, size_t n) {
-    uint32_t positions[SJ_BATCH + SJ_SLACK];
-    locate(filter, codes, n, positions);
-    for (size_t i = 0; i < n; i++)
-        filter->words[positions[i]] |= sj_filter_pattern(sj_code_at(codes, i, filter->width));
-}
-
-size_t sj_filter_test(const sj_filter *filter, const void *codes, size_t n, sj_mask *passed) {
-    uint32_t positions[SJ_BATCH + SJ_SLACK], words[SJ_BATCH + SJ_SLACK];
-    locate(filter, codes, n, positions);
-    filter->simd->gather(filter->words, positions, n, false, words);
-    return filter->simd->covers(filter->width, words, codes, n, passed);
+size_t sj_filter_test(const sj_filter *filter, sj_batch batch, sj_mask *passed) {
+    uint32_t words[SJ_BATCH + SJ_SLACK];
+    filter->simd->gather(filter->width, filter->words, 1, filter->slice_words * filter->slices,
+                         batch, words);
+    return filter->simd->covers(filter->width, words, batch.codes, batch.count, passed);
 }

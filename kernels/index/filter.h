@@ -16,7 +16,7 @@ size_t sj_filter_bytes(size_t keys);
 bool sj_filter_init(sj_filter *filter, const sj_primitives *simd, size_t width, size_t keys,
                     size_t slices, sj_arena *arena);
 void sj_filter_clear(const sj_filter *filter, size_t slice);
-void sj_filter_add(const sj_filter *filter, const void *codes, size_t n);
+void sj_filter_add(const sj_filter *filter, sj_batch batch);
 
 /* Marks the codes that may have been added, and returns their number. */
-size_t sj_filter_test(const sj_filter *filter, const void *codes, size_t n, sj_mask *passed);
+size_t sj_filter_test(const sj_filter *filter, sj_batch batch, sj_mask *passed);

@@ -3,9 +3,13 @@
 #include "base/hash.h"
 
 /* Fuller buckets spill more often, and emptier ones waste cache. At these loads about one key in
- * thirty lives past its first bucket. */
-static size_t buckets_for(size_t keys, size_t width) {
-    return keys / (width == 8 ? 2 : 4) + 1;
+ * twenty-five lives past its first bucket. */
+static size_t buckets_for(size_t keys, sj_index_shape shape) {
+    return keys / (shape.width == 8 ? 2 : 4) + 1;
+}
+
+static uint32_t stride(const sj_index_shape *shape) {
+    return shape->dense_bits ? 1 : SJ_BUCKET_STRIDE;
 }
 
 static size_t cell_bytes(sj_index_shape shape) {
@@ -14,7 +18,7 @@ static size_t cell_bytes(sj_index_shape shape) {
 
 static size_t slice_cells(sj_index_shape shape, size_t slice_keys) {
     if (!shape.dense_bits)
-        return buckets_for(slice_keys, shape.width);
+        return buckets_for(slice_keys, shape);
     const unsigned fixed = shape.shared_bits + shape.slice_bits;
     return (size_t)1 << (shape.dense_bits - sj_min(fixed, shape.dense_bits));
 }
@@ -26,8 +30,12 @@ size_t sj_index_bytes(sj_index_shape shape, size_t keys) {
 
 bool sj_index_init(sj_index *index, sj_index_shape shape, size_t slice_keys, sj_arena *arena) {
     const size_t cells = slice_cells(shape, slice_keys);
+    if ((cells << shape.slice_bits) * stride(&shape) > UINT32_MAX) {
+        sj_fail(arena->budget->outcome, SJ_INVALID, "too many keys for one table; use radix");
+        return false;
+    }
     *index = (sj_index){.shape = shape,
-                        .slice_cells = (uint32_t)cells,
+                        .slice_span = (uint32_t)cells * stride(&shape),
                         .bytes = (cells << shape.slice_bits) * cell_bytes(shape)};
     index->cells = sj_arena_allocate(arena, index->bytes);
     return index->cells != NULL;
@@ -42,8 +50,8 @@ void sj_index_clear(const sj_index *index, size_t slice) {
 static void locate(const sj_index *index, const void *codes, size_t n, uint32_t *positions) {
     const sj_index_shape *shape = &index->shape;
     shape->simd->scale(shape->width, codes, n, 1U << shape->shared_bits,
-                       index->slice_cells << shape->slice_bits, positions);
-    memset(positions + n, 0, SJ_SLACK * sizeof *positions);
+                       index->slice_span << shape->slice_bits, stride(shape), positions);
+    memset(positions + n, 0, SJ_LEAD * sizeof *positions);
 }
 
 static size_t insert_dense(uint32_t *cells, const uint32_t *positions, sj_batch batch,
@@ -60,14 +68,13 @@ static size_t insert_dense(uint32_t *cells, const uint32_t *positions, sj_batch 
 size_t sj_index_insert(const sj_index *index, size_t slice, sj_batch batch, uint32_t first_id,
                        uint32_t *found) {
     const sj_index_shape *shape = &index->shape;
-    uint32_t positions[SJ_BATCH + SJ_SLACK];
+    uint32_t positions[SJ_BATCH + SJ_LEAD];
     locate(index, batch.codes, batch.count, positions);
     if (shape->dense_bits)
         return insert_dense(index->cells, positions, batch, first_id, found);
 
-    const uint32_t begin = (uint32_t)slice * index->slice_cells;
-    const sj_bucket_span span = {index->cells, begin, begin + index->slice_cells,
-                                 index->bytes >> shape->slice_bits > shape->l2_bytes};
+    const uint32_t begin = (uint32_t)slice * index->slice_span;
+    const sj_bucket_span span = {index->cells, begin, begin + index->slice_span};
     return shape->simd->insert(shape->width, span, positions, batch, first_id, found);
 }
 
@@ -75,8 +82,9 @@ static uint32_t next_bucket(const sj_index *index, uint32_t position, uint64_t c
     const sj_index_shape *shape = &index->shape;
     const uint32_t slice =
         sj_scale(sj_top(code, shape->width), 1U << shape->shared_bits, 1U << shape->slice_bits);
-    const uint32_t begin = slice * index->slice_cells;
-    return position + 1 == begin + index->slice_cells ? begin : position + 1;
+    const uint32_t begin = slice * index->slice_span;
+    position += SJ_BUCKET_STRIDE;
+    return position == begin + index->slice_span ? begin : position;
 }
 
 /* Follows the codes whose bucket had overflowed. They too go as a batch, so that no lookup
@@ -85,7 +93,7 @@ static size_t follow_spills(const sj_index *index, const void *codes, size_t n,
                             const uint32_t *first_positions, uint32_t *found) {
     const sj_primitives *simd = index->shape.simd;
     const size_t width = index->shape.width;
-    uint32_t pending[SJ_BATCH + SJ_SLACK], positions[SJ_BATCH + SJ_SLACK];
+    uint32_t pending[SJ_BATCH + SJ_SLACK], positions[SJ_BATCH + SJ_LEAD];
     uint32_t values[SJ_BATCH + SJ_SLACK];
     sj_codes again;
     sj_mask spilled;
@@ -101,7 +109,8 @@ static size_t follow_spills(const sj_index *index, const void *codes, size_t n,
             sj_set_code(&again, j, width, code);
             positions[j] = next_bucket(index, positions[j], code);
         }
-        simd->probe(width, index->cells, positions, &again, count, false, values);
+        memset(positions + count, 0, SJ_LEAD * sizeof *positions);
+        simd->probe(width, index->cells, positions, sj_batch_of(&again, NULL, count), values);
         examined += count;
         size_t kept = 0;
         for (size_t j = 0; j < count; j++) {
@@ -115,15 +124,49 @@ static size_t follow_spills(const sj_index *index, const void *codes, size_t n,
     return examined;
 }
 
-size_t sj_index_find(const sj_index *index, const void *codes, size_t n, uint32_t *found) {
+void sj_index_seal(sj_index *index, size_t keys) {
+    if (!index->shape.dense_bits || keys > index->bytes / sizeof(uint32_t))
+        return;
+    const uint32_t *cells = index->cells;
+    size_t i = 0;
+    while (i < keys && cells[i] == (size_t)cells[0] + i && cells[i] != SJ_MISS)
+        i++;
+    index->consecutive = i == keys ? (uint32_t)keys : 0;
+}
+
+size_t sj_index_find(const sj_index *index, sj_batch batch, uint32_t *found) {
     const sj_index_shape *shape = &index->shape;
-    const bool prefetch = index->bytes > shape->l2_bytes;
-    uint32_t positions[SJ_BATCH + SJ_SLACK];
-    locate(index, codes, n, positions);
-    if (shape->dense_bits) {
-        shape->simd->gather(index->cells, positions, n, prefetch, found);
-        return n;
+    if (shape->dense_bits && !index->consecutive) {
+        shape->simd->gather(shape->width, index->cells, 1U << shape->shared_bits,
+                            index->slice_span << shape->slice_bits, batch, found);
+        return batch.count;
     }
-    shape->simd->probe(shape->width, index->cells, positions, codes, n, prefetch, found);
-    return n + follow_spills(index, codes, n, positions, found);
+    uint32_t positions[SJ_BATCH + SJ_LEAD];
+    locate(index, batch.codes, batch.count, positions);
+    if (index->consecutive) {
+        const uint32_t first = *(const uint32_t *)index->cells, count = index->consecutive;
+        for (size_t i = 0; i < batch.count; i++)
+            found[i] = positions[i] < count ? first + positions[i] : SJ_MISS;
+        return batch.count;
+    }
+    shape->simd->probe(shape->width, index->cells, positions, batch, found);
+    return batch.count + follow_spills(index, batch.codes, batch.count, positions, found);
+}
+
+uint32_t *sj_index_number(sj_index *index, const sj_primitives *simd, size_t width, sj_batch batch,
+                          size_t *distinct, sj_arena *arena) {
+    const sj_index_shape shape = {.simd = simd, .width = width};
+    /* A small one gets room to spare, so that lookups in it hardly ever spill. */
+    const size_t room = batch.count + sj_min(3 * batch.count, SJ_BATCH);
+    uint32_t *numbers = sj_arena_allocate(arena, batch.count * sizeof *numbers);
+    *distinct = 0;
+    if (!numbers || !sj_index_init(index, shape, room, arena))
+        return NULL;
+    sj_index_clear(index, 0);
+    for (size_t first = 0; first < batch.count; first += SJ_BATCH) {
+        const sj_batch part = sj_batch_of(sj_advance(batch.codes, first, width), NULL,
+                                          sj_min(batch.count - first, SJ_BATCH));
+        *distinct += sj_index_insert(index, 0, part, (uint32_t)*distinct, numbers + first);
+    }
+    return numbers;
 }

@@ -13,14 +13,15 @@ typedef struct {
     unsigned dense_bits;  /* not 0: codes are numbers of this many bits, aligned to the top */
     unsigned shared_bits; /* leading bits that all the codes have in common */
     unsigned slice_bits;  /* the bits after those, which choose the slice */
-    size_t l2_bytes;
 } sj_index_shape;
 
 typedef struct {
     sj_index_shape shape;
     void *cells;
-    uint32_t slice_cells;
+    uint32_t slice_span; /* of positions */
     size_t bytes;
+    /* Not 0: the cells of a dense index hold this many consecutive values, and then none. */
+    uint32_t consecutive;
 } sj_index;
 
 /* What `keys` distinct codes would take, in all. */
@@ -35,5 +36,13 @@ void sj_index_clear(const sj_index *index, size_t slice);
 size_t sj_index_insert(const sj_index *index, size_t slice, sj_batch batch, uint32_t first_id,
                        uint32_t *found);
 
+/* Once it is filled: notices if a lookup can be an addition, as for row numbers used as keys. */
+void sj_index_seal(sj_index *index, size_t keys);
+
 /* found[i] becomes the value of codes[i], or SJ_MISS. Returns the number of cells examined. */
-size_t sj_index_find(const sj_index *index, const void *codes, size_t n, uint32_t *found);
+size_t sj_index_find(const sj_index *index, sj_batch batch, uint32_t *found);
+
+/* Numbers the distinct codes of a batch of any length, in order of first appearance, and returns
+ * each row's number; or NULL, and the join has failed. `index` then maps codes to those numbers. */
+uint32_t *sj_index_number(sj_index *index, const sj_primitives *simd, size_t width, sj_batch batch,
+                          size_t *distinct, sj_arena *arena);

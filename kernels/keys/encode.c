@@ -6,6 +6,8 @@
 #include "base/hash.h"
 #include "keys/text.h"
 
+enum { BYTES_AHEAD = 2048 };
+
 static const sj_packing AS_IS = {.wrap = UINT64_MAX, .limit = UINT64_MAX};
 
 /* An array of keys that still have `packing` to be applied. */
@@ -17,8 +19,10 @@ typedef struct {
 
 static void hash_values(const sj_field *field, const sj_value *values, size_t n, uint64_t *words) {
     if (field->form == SJ_FORM_BYTES)
-        for (size_t i = 0; i < n; i++)
+        for (size_t i = 0; i < n; i++) {
+            sj_prefetch(values[i].bytes.data, BYTES_AHEAD);
             words[i] = XXH3_64bits(values[i].bytes.data, values[i].bytes.size);
+        }
     else
         for (size_t i = 0; i < n; i++)
             words[i] = sj_mix64((uint64_t)(values[i].number >> 64)) + (uint64_t)values[i].number;
@@ -109,8 +113,8 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, siz
     const size_t n = stretch.count;
     *row += n;
 
-    sj_encoded encoded = {
-        {&encoder->codes, encoder->rows, 0}, want_null_rows ? encoder->null_rows : NULL, 0};
+    sj_encoded encoded = {sj_batch_of(&encoder->codes, encoder->rows, 0),
+                          want_null_rows ? encoder->null_rows : NULL, 0};
     raw_words raw = {0};
     sj_mask valid;
     bool nullable = false;
@@ -121,6 +125,8 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, siz
         raw = read_field(encoder, keys, field);
         if (!sj_keys_accept(keys, &encoder->slice, side, key))
             return encoded;
+        if (key == 0 && !keys->hashed)
+            encoded.batch.ahead = sj_slice_ahead(&encoder->slice, encoder->values);
         if (encoder->slice.nullable && !field->null_is_value) {
             sj_mask_and(&valid, &encoder->slice.valid);
             nullable = true;
@@ -137,6 +143,7 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, siz
         simd->select(&valid, first_row, n, encoder->rows);
         simd->compress(raw.width, raw.keys, &valid, n, encoder->words);
         raw.keys = encoder->words;
+        encoded.batch.ahead.step = encoded.batch.ahead.step * n / sj_max(encoded.batch.count, 1);
         sj_mask_invert(&valid);
         if (want_null_rows)
             simd->select(&valid, first_row, n, encoder->null_rows);
@@ -145,4 +152,18 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, siz
     }
     make_codes(encoder, keys, raw, encoded.batch.count);
     return encoded;
+}
+
+void sj_encode_prefetch(const sj_keys *keys, sj_side side, size_t row, size_t count) {
+    const sj_source *source = &keys->sources[side];
+    const sj_stretch stretch = sj_source_stretch(source, row, sj_min(row + count, source->rows));
+    for (size_t key = 0; key < keys->count; key++) {
+        const sj_type *type = &keys->fields[key].types[side];
+        const sj_column *column = sj_source_column(source, stretch.chunk, key);
+        const size_t first = column->offset + stretch.first;
+        const size_t width = column->dictionary ? type->indices.width : type->values.width;
+        sj_prefetch(column->values, first * width);
+        sj_prefetch(column->values, (first + stretch.count) * width - 1);
+        sj_prefetch(column->validity ? column->validity : column->values, first / 8);
+    }
 }

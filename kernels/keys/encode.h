@@ -24,3 +24,6 @@ typedef struct {
  * fails the join and gives no rows. */
 sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, size_t *row,
                      size_t end, bool want_null_rows);
+
+/* Announces a few rows that will be encoded out of order. */
+void sj_encode_prefetch(const sj_keys *keys, sj_side side, size_t row, size_t count);

@@ -209,6 +209,36 @@ SJ_INLINE void bytes_body(sj_layout layout, size_t width, sj_slice *restrict sli
     slice->malformed |= malformed;
 }
 
+/* The common case of bytes_body, with the checks summed up instead of branched on. */
+SJ_INLINE void plain_strings_body(size_t width, sj_slice *restrict slice,
+                                  sj_value *restrict values) {
+    const sj_column *column = slice->column;
+    const void *offsets = sj_advance(column->values, slice->first, width);
+    const uint8_t *data = column->data[0];
+    const size_t n = slice->count;
+    const uint64_t size = sj_load(column->values, column->offset + column->length, width);
+    const uint64_t first = sj_load(offsets, 0, width), last = sj_load(offsets, n, width);
+    bool odd = !data || last > size || first > last || size - first > UINT32_MAX;
+    for (size_t i = 0; i < n; i++)
+        odd |= sj_load(offsets, i, width) > sj_load(offsets, i + 1, width);
+    if (odd) {
+        bytes_body(SJ_LAYOUT_OFFSETS, width, slice, values);
+        return;
+    }
+    for (size_t i = 0; i < n; i++) {
+        const uint64_t begin = sj_load(offsets, i, width), end = sj_load(offsets, i + 1, width);
+        values[i].bytes =
+            (sj_bytes){data + begin, (uint32_t)(end - begin), (uint32_t)(size - begin)};
+    }
+}
+
+SJ_INLINE void offsets_body(size_t width, sj_slice *slice, sj_value *values) {
+    if (slice->picked)
+        bytes_body(SJ_LAYOUT_OFFSETS, width, slice, values);
+    else
+        plain_strings_body(width, slice, values);
+}
+
 void sj_slice_values(sj_slice *slice, sj_value *values) {
     const sj_storage storage = slice->type->values;
     if (slice->blank)
@@ -219,51 +249,125 @@ void sj_slice_values(sj_slice *slice, sj_value *values) {
     else if (storage.layout == SJ_LAYOUT_FIXED)
         bytes_body(SJ_LAYOUT_FIXED, storage.width, slice, values);
     else if (storage.layout == SJ_LAYOUT_OFFSETS && storage.width == 4)
-        bytes_body(SJ_LAYOUT_OFFSETS, 4, slice, values);
+        offsets_body(4, slice, values);
     else if (storage.layout == SJ_LAYOUT_OFFSETS)
-        bytes_body(SJ_LAYOUT_OFFSETS, 8, slice, values);
+        offsets_body(8, slice, values);
+    else if (storage.width == sizeof *values && slice->type->factor == 1 && !slice->picked)
+        memcpy(values, sj_advance(slice->column->values, slice->first, sizeof *values),
+               slice->count * sizeof *values);
     else
         for (size_t i = 0; i < slice->count; i++)
             values[i].number = number_at(slice->type, slice->column->values, position(slice, i));
+}
+
+sj_ahead sj_slice_ahead(const sj_slice *slice, const sj_value *values) {
+    const sj_storage storage = slice->type->values;
+    if (slice->blank || slice->picked || storage.layout == SJ_LAYOUT_BITS || storage.width == 0)
+        return (sj_ahead){(const char *)NO_BYTES, 0};
+    const sj_bytes *last = &values[slice->count - 1].bytes;
+    if (storage.layout == SJ_LAYOUT_OFFSETS)
+        return (sj_ahead){(const char *)last->data + last->size, last->size};
+    return (sj_ahead){sj_advance(slice->column->values, slice->first + slice->count, storage.width),
+                      storage.width};
 }
 
 SJ_INLINE bool null_at(const sj_column *column, size_t at) {
     return column->validity && !sj_bit(column->validity, at);
 }
 
-/* Each pass prefetches what the next one reads, so the cache misses of all rows overlap. */
-void sj_gather_values(const sj_type *type, const sj_source *source, size_t key,
-                      const uint32_t *rows, size_t n, sj_value *values, bool *is_null) {
+/* Where some rows' values are. */
+typedef struct {
     const sj_column *columns[SJ_GATHER];
     size_t at[SJ_GATHER];
-    const bool encoded = type->indices.layout != SJ_LAYOUT_NONE;
-    const sj_storage storage = type->values, outer = encoded ? type->indices : storage;
+} places;
 
+/* Neighbouring rows often share a chunk, so the last one is tried first. */
+static void find_places(const sj_source *source, size_t key, const uint32_t *rows, size_t n,
+                        places *restrict found, bool *restrict is_null) {
+    const sj_column *column = NULL;
+    sj_column copy = {0};
+    size_t start = 0;
     for (size_t i = 0; i < n; i++) {
-        const size_t chunk = source->input->chunks == 1 ? 0 : sj_source_chunk(source, rows[i]);
-        columns[i] = sj_source_column(source, chunk, key);
-        at[i] = columns[i]->offset + rows[i] - source->starts[chunk];
-        is_null[i] = storage.layout == SJ_LAYOUT_NONE || null_at(columns[i], at[i]);
-        if (outer.width && outer.layout != SJ_LAYOUT_BITS)
-            __builtin_prefetch(sj_advance(columns[i]->values, at[i], outer.width));
-    }
-    for (size_t i = 0; encoded && i < n; i++) {
-        if (is_null[i])
-            continue;
-        at[i] = any_word_at(outer, columns[i]->values, at[i]) + columns[i]->dictionary->offset;
-        columns[i] = columns[i]->dictionary;
-        is_null[i] = null_at(columns[i], at[i]);
-    }
-    for (size_t i = 0; i < n; i++) {
-        if (is_null[i])
-            continue;
-        if (sj_holds_bytes(storage)) {
-            const sj_bytes bytes = bytes_at(storage.layout, storage.width, columns[i], at[i]);
-            __builtin_prefetch(bytes.data);
-            __builtin_prefetch(bytes.data + bytes.size);
-            values[i].bytes = bytes;
-        } else {
-            values[i].number = number_at(type, columns[i]->values, at[i]);
+        if (SJ_UNLIKELY(rows[i] - start >= copy.length)) {
+            const size_t chunk = sj_source_chunk(source, rows[i]);
+            column = sj_source_column(source, chunk, key);
+            copy = *column;
+            start = source->starts[chunk];
         }
+        const size_t at = copy.offset + rows[i] - start;
+        found->columns[i] = column;
+        found->at[i] = at;
+        is_null[i] = null_at(&copy, at);
     }
+}
+
+SJ_INLINE void prefetch_place(const places *found, size_t i, size_t n, size_t width) {
+    if (i + SJ_GATHER_LEAD < n)
+        sj_prefetch(found->columns[i + SJ_GATHER_LEAD]->values,
+                    found->at[i + SJ_GATHER_LEAD] * width);
+}
+
+static void look_through_dictionary(sj_storage indices, size_t n, places *found, bool *is_null) {
+    for (size_t i = 0; i < n; i++) {
+        prefetch_place(found, i, n, indices.width);
+        if (is_null[i])
+            continue;
+        const sj_column *dictionary = found->columns[i]->dictionary;
+        found->at[i] =
+            any_word_at(indices, found->columns[i]->values, found->at[i]) + dictionary->offset;
+        found->columns[i] = dictionary;
+        is_null[i] = null_at(dictionary, found->at[i]);
+    }
+}
+
+/* These rows have passed the checks already, and nothing reads past their ends. */
+SJ_INLINE void gather_bytes(sj_layout layout, size_t width, const places *found, size_t n,
+                            const bool *is_null, sj_value *restrict values) {
+    for (size_t i = 0; i < n; i++) {
+        prefetch_place(found, i, n, width);
+        values[i].bytes = EMPTY;
+        if (is_null[i])
+            continue;
+        const sj_column *column = found->columns[i];
+        sj_bytes bytes;
+        if (layout == SJ_LAYOUT_OFFSETS) {
+            const uint64_t begin = sj_load(column->values, found->at[i], width);
+            const uint32_t size =
+                (uint32_t)(sj_load(column->values, found->at[i] + 1, width) - begin);
+            bytes = size ? (sj_bytes){sj_advance(column->data[0], begin, 1), size, size} : EMPTY;
+        } else {
+            bytes = bytes_at(layout, width, column, found->at[i]);
+        }
+        values[i].bytes = bytes;
+    }
+}
+
+void sj_gather_values(const sj_type *type, const sj_source *source, size_t key,
+                      const uint32_t *rows, size_t n, sj_value *values, bool *is_null) {
+    const sj_storage storage = type->values;
+    const bool encoded = type->indices.layout != SJ_LAYOUT_NONE;
+    if (storage.layout == SJ_LAYOUT_NONE) {
+        memset(is_null, true, n);
+        memset(values, 0, n * sizeof *values);
+        return;
+    }
+    places found;
+    find_places(source, key, rows, n, &found, is_null);
+    if (encoded)
+        look_through_dictionary(type->indices, n, &found, is_null);
+
+    if (storage.layout == SJ_LAYOUT_VIEWS)
+        gather_bytes(SJ_LAYOUT_VIEWS, 16, &found, n, is_null, values);
+    else if (storage.layout == SJ_LAYOUT_FIXED)
+        gather_bytes(SJ_LAYOUT_FIXED, storage.width, &found, n, is_null, values);
+    else if (storage.layout == SJ_LAYOUT_OFFSETS && storage.width == 4)
+        gather_bytes(SJ_LAYOUT_OFFSETS, 4, &found, n, is_null, values);
+    else if (storage.layout == SJ_LAYOUT_OFFSETS)
+        gather_bytes(SJ_LAYOUT_OFFSETS, 8, &found, n, is_null, values);
+    else
+        for (size_t i = 0; i < n; i++) {
+            prefetch_place(&found, i, n, storage.width);
+            values[i].number =
+                is_null[i] ? 0 : number_at(type, found.columns[i]->values, found.at[i]);
+        }
 }

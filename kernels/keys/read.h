@@ -39,11 +39,15 @@ void sj_slice_open(sj_slice *slice, const sj_type *type, const sj_source *source
 const void *sj_slice_words(const sj_slice *slice, size_t native_width, uint64_t *scratch,
                            size_t *width);
 
-/* For any type. NULLs read as empty bytes or an arbitrary number. Sets slice->malformed for bytes
+/* For any type. NULLs read as arbitrary values. Sets slice->malformed for bytes
  * that lie outside their buffer. */
 void sj_slice_values(sj_slice *slice, sj_value *values);
 
-enum { SJ_GATHER = 128 };
+/* What the next slice will probably read most of. `values` are this one's, if it holds bytes. */
+sj_ahead sj_slice_ahead(const sj_slice *slice, const sj_value *values);
+
+/* Each loop over gathered rows prefetches for itself, SJ_GATHER_LEAD rows ahead. */
+enum { SJ_GATHER = 512, SJ_GATHER_LEAD = 24 };
 
 /* At most SJ_GATHER rows, which must have been through a slice and found well-formed. */
 void sj_gather_values(const sj_type *type, const sj_source *source, size_t key,

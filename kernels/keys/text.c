@@ -7,45 +7,48 @@ static const uint8_t WINDOW[32] = {255, 255, 255, 255, 255, 255, 255, 255,
                                    255, 255, 255, 255, 255, 255, 255, 255};
 static const uint8_t MARK[32] = {[16] = 1};
 
-typedef struct {
-    uint64_t low, high;
-} sixteen;
+/* The compiler maps this to the vectors that every x86-64 and AArch64 CPU has. */
+typedef uint64_t sixteen __attribute__((vector_size(16)));
 
 SJ_INLINE sixteen load_sixteen(const uint8_t *from) {
-    return (sixteen){sj_load(from, 0, 8), sj_load(from, 1, 8)};
+    sixteen bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return bytes;
+}
+
+SJ_INLINE bool is_zero(sixteen bytes) {
+    return (bytes[0] | bytes[1]) == 0;
+}
+
+__attribute__((noinline)) static sixteen load_few(const uint8_t *from, size_t n) {
+    sixteen bytes = {0};
+    memcpy(&bytes, from, n);
+    return bytes;
 }
 
 /* Bytes `from` to `from + n` of a string, each xored with `flip`; n is at most 16, the rest zero.
  */
 SJ_INLINE sixteen load_part(sj_bytes string, size_t from, size_t n, uint8_t flip) {
-    uint8_t copy[16] = {0};
-    const bool padded = string.room - from >= sizeof copy;
-    const sixteen bytes = padded ? load_sixteen(string.data + from)
-                                 : load_sixteen(memcpy(copy, string.data + from, n));
-    const sixteen keep = load_sixteen(WINDOW + 16 - n);
-    return (sixteen){(bytes.low ^ EVERY_BYTE(flip)) & keep.low,
-                     (bytes.high ^ EVERY_BYTE(flip)) & keep.high};
-}
-
-/* `head` is the prefix's first 16 bytes. */
-SJ_INLINE bool starts_with(sj_bytes string, sj_bytes prefix, sixteen head) {
-    if (prefix.size == 0)
-        return true;
-    if (string.size < prefix.size)
-        return false;
-    if (prefix.size > 16)
-        return memcmp(string.data, prefix.data, prefix.size) == 0;
-    const sixteen start = load_part(string, 0, prefix.size, 0);
-    return ((start.low ^ head.low) | (start.high ^ head.high)) == 0;
+    const sixteen bytes = SJ_UNLIKELY(string.room < from + sizeof bytes)
+                              ? load_few(string.data + from, n)
+                              : load_sixteen(string.data + from);
+    return (bytes ^ EVERY_BYTE(flip)) & load_sixteen(WINDOW + 16 - n);
 }
 
 static sixteen head_of(sj_bytes prefix) {
     return load_part(prefix, 0, sj_min(prefix.size, 16), 0);
 }
 
+/* Zero if the string, which is no shorter, starts with the prefix. `head` is head_of(prefix). */
+SJ_INLINE sixteen prefix_difference(sj_bytes string, sj_bytes prefix, sixteen head) {
+    if (prefix.size > 16)
+        return (sixteen){memcmp(string.data, prefix.data, prefix.size) != 0, 0};
+    return load_part(string, 0, prefix.size, 0) ^ head;
+}
+
 /* "Digits" are the sixteen characters from '0' on: those that xor with '0' to a nibble. */
-SJ_INLINE bool all_nibbles(sixteen bytes) {
-    return ((bytes.low | bytes.high) & EVERY_BYTE(0xF0)) == 0;
+SJ_INLINE sixteen non_digits(sixteen flipped) {
+    return flipped & EVERY_BYTE(0xF0);
 }
 
 static void note_digits(sj_text_extent *extent, sj_bytes string) {
@@ -72,13 +75,14 @@ void sj_text_measure(sj_text_extent *extent, const sj_value *values, size_t n) {
     for (size_t i = 0; i < n; i++) {
         const sj_bytes string = values[i].bytes;
         extent->longest = (uint32_t)sj_max(extent->longest, string.size);
-        if (SJ_UNLIKELY(!starts_with(string, extent->prefix, head))) {
+        if (SJ_UNLIKELY(string.size < extent->prefix.size ||
+                        !is_zero(prefix_difference(string, extent->prefix, head)))) {
             shorten_prefix(extent, string);
             head = head_of(extent->prefix);
         }
         const size_t rest = string.size - extent->prefix.size;
         if (extent->digits_from <= extent->prefix.size &&
-            (rest > 16 || !all_nibbles(load_part(string, extent->prefix.size, rest, '0'))))
+            (rest > 16 || !is_zero(non_digits(load_part(string, extent->prefix.size, rest, '0')))))
             note_digits(extent, string);
     }
 }
@@ -109,15 +113,15 @@ SJ_INLINE void pack_body(sj_bytes prefix, bool digits, size_t most, const sj_val
     for (size_t i = 0; i < n; i++) {
         const sj_bytes string = values[i].bytes;
         const size_t rest = (size_t)string.size - prefix.size;
-        words[i] = 0;
-        if (rest > most || !starts_with(string, prefix, head))
-            continue;
-        const sixteen bytes = load_part(string, prefix.size, rest, digits ? '0' : 0);
-        const sixteen mark = load_sixteen(MARK + 16 - rest);
-        if (!digits)
-            words[i] = bytes.low | mark.low;
-        else if (all_nibbles(bytes))
-            words[i] = bytes.low | mark.low | (bytes.high | mark.high) << 4;
+        uint64_t word = 0;
+        if (rest <= most) {
+            const sixteen bytes = load_part(string, prefix.size, rest, digits ? '0' : 0);
+            const sixteen marked = bytes | load_sixteen(MARK + 16 - rest);
+            const sixteen wrong = prefix_difference(string, prefix, head);
+            const bool alike = is_zero(digits ? wrong | non_digits(bytes) : wrong);
+            word = (digits ? marked[0] | marked[1] << 4 : marked[0]) & (0 - (uint64_t)alike);
+        }
+        words[i] = word;
     }
 }
 

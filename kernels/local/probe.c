@@ -32,7 +32,7 @@ static size_t verify(const sj_table *table, sj_batch batch, uint32_t *found) {
         n = simd->compress(4, at, &mask, n, at);
         for (size_t j = 0; j < n; j++)
             codes[j] = sj_next_code(sj_load(batch.codes, at[j], 8), step + 1);
-        comparisons += sj_index_find(&table->index, codes, n, values);
+        comparisons += sj_index_find(&table->index, sj_batch_of(codes, NULL, n), values);
         size_t kept = 0;
         for (size_t j = 0; j < n; j++) {
             found[at[j]] = values[j];
@@ -78,11 +78,12 @@ static void emit_groups(const sj_table *table, matches found, sj_output *output)
     }
 }
 
-/* Reading first keeps a popular key's line shared between the threads that probe it. */
+/* In a table that all threads probe, reading first keeps a popular key's line shared. */
 static void mark(const sj_table *table, matches found) {
     atomic_uchar *const marks = table->marks;
+    const bool contended = table->contended;
     for (size_t i = 0; i < found.count; i++)
-        if (!atomic_load_explicit(&marks[found.values[i]], memory_order_relaxed))
+        if (!contended || !atomic_load_explicit(&marks[found.values[i]], memory_order_relaxed))
             atomic_store_explicit(&marks[found.values[i]], 1, memory_order_relaxed);
 }
 
@@ -92,7 +93,7 @@ size_t sj_probe(const sj_table *table, sj_batch batch, sj_output *output) {
     const sj_side side = sj_other(table->side);
     _Alignas(SJ_LINE) uint32_t values[SJ_BATCH + SJ_SLACK], rows[SJ_BATCH + SJ_SLACK];
 
-    size_t comparisons = sj_index_find(&table->index, batch.codes, batch.count, values);
+    size_t comparisons = sj_index_find(&table->index, batch, values);
     if (table->local->keys->hashed)
         comparisons += verify(table, batch, values);
 
@@ -133,17 +134,22 @@ static void report(const sj_table *table, size_t id, sj_ledger *ledger) {
             atomic_fetch_or_explicit(&ledger[rows[i]], state, memory_order_relaxed);
 }
 
-/* Lists the positions from *at on, short of `end`, whose byte is `wanted`: a batch of them. */
-static size_t find_bytes(const atomic_uchar *bytes, unsigned char wanted, size_t *at, size_t end,
-                         uint32_t *positions) {
-    size_t n = 0;
-    const size_t stop = sj_min(end, *at + SJ_BATCH);
-    for (size_t i = *at; i < stop; i++) {
-        positions[n] = (uint32_t)i;
-        n += atomic_load_explicit(&bytes[i], memory_order_relaxed) == wanted;
+/* Lists the positions from *at on, short of `end`, whose byte is `wanted`: a batch of them. No
+ * byte is above 3, and none changes any more. */
+static size_t find_bytes(const sj_primitives *simd, const atomic_uchar *bytes, unsigned char wanted,
+                         size_t *at, size_t end, uint32_t *positions) {
+    const uint64_t ones = UINT64_MAX / 255, ones_to_top_byte = UINT64_C(0x0102040810204080);
+    const size_t first = *at, n = sj_min(end - first, SJ_BATCH);
+    uint64_t words[SJ_BATCH / 8] = {0};
+    memcpy(words, (const void *)(bytes + first), n);
+    sj_mask mask;
+    for (size_t i = 0; i < SJ_COUNT(words); i++) {
+        const uint64_t difference = words[i] ^ wanted * ones;
+        mask.bytes[i] =
+            (uint8_t)((~(difference | difference >> 1) & ones) * ones_to_top_byte >> 56);
     }
-    *at = stop;
-    return n;
+    *at += n;
+    return simd->select(&mask, (uint32_t)first, n, positions);
 }
 
 void sj_probe_finish(const sj_table *table, size_t slice, sj_ledger *ledger, sj_output *output) {
@@ -152,10 +158,10 @@ void sj_probe_finish(const sj_table *table, size_t slice, sj_ledger *ledger, sj_
     const size_t first = slice * table->slice_groups, end = first + table->slice_key_counts[slice];
     for (size_t id = first; ledger && id < end; id++)
         report(table, id, ledger);
-    uint32_t ids[SJ_BATCH];
+    uint32_t ids[SJ_BATCH + SJ_SLACK];
     for (size_t id = first; !ledger && id < end;) {
-        const size_t n =
-            find_bytes(table->marks, table->local->rule.matched[table->side], &id, end, ids);
+        const size_t n = find_bytes(output->sink->simd, table->marks,
+                                    table->local->rule.matched[table->side], &id, end, ids);
         emit_groups(table, (matches){ids, NULL, n}, output);
     }
 }
@@ -163,7 +169,8 @@ void sj_probe_finish(const sj_table *table, size_t slice, sj_ledger *ledger, sj_
 void sj_ledger_settle(const sj_ledger *ledger, const sj_rule *rule, sj_side side, size_t begin,
                       size_t end, sj_output *output) {
     const unsigned char wanted = LEDGER_SEEN | (rule->matched[side] ? LEDGER_MATCHED : 0);
-    uint32_t rows[SJ_BATCH];
+    uint32_t rows[SJ_BATCH + SJ_SLACK];
     while (begin < end)
-        sj_output_add_alone(output, side, rows, find_bytes(ledger, wanted, &begin, end, rows));
+        sj_output_add_alone(output, side, rows,
+                            find_bytes(output->sink->simd, ledger, wanted, &begin, end, rows));
 }

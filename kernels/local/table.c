@@ -50,9 +50,11 @@ static size_t insert_codes(filler *self, sj_batch batch, uint32_t *found) {
     self->keys += added;
     if (!table->groups)
         return added;
-    /* New ids appear in order, so the group that is next is rewritten until its row comes. */
     sj_group *fresh = table->groups + first_new;
-    for (size_t i = 0, opened = 0; opened < added; i++) {
+    for (size_t i = 0; added == batch.count && i < added; i++)
+        fresh[i] = (sj_group){.first_row = rows[i]};
+    /* New ids appear in order, so the group that is next is rewritten until its row comes. */
+    for (size_t i = 0, opened = 0; added < batch.count && opened < added; i++) {
         fresh[opened] = (sj_group){.first_row = rows[i]};
         opened += found[i] == first_new + opened;
     }
@@ -84,7 +86,7 @@ static void separate_collisions(filler *self, sj_batch batch, uint32_t *found) {
             kept += sj_bit(differ.bytes, j);
         }
         n = kept;
-        insert_codes(self, (sj_batch){codes, rows, n}, values);
+        insert_codes(self, sj_batch_of(codes, rows, n), values);
         for (size_t j = 0; j < n; j++) {
             found[at[j]] = values[j];
             witnesses[j] = sj_table_witness(table, values[j]);

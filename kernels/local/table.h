@@ -38,6 +38,7 @@ typedef struct {
     sj_group *groups;    /* NULL: the index holds rows. Slice s has ids from s * slice_groups. */
     uint32_t *runs;      /* NULL: no group's rows are needed beyond its first */
     atomic_uchar *marks; /* by group: some probe row matched. NULL if the rule does not ask. */
+    bool contended;      /* all threads probe it */
     size_t slice_groups;
     size_t *slice_key_counts;
 } sj_table;

@@ -1,15 +1,14 @@
 #include "partition/partitioner.h"
 
 enum {
-    LARGEST_BLOCK = 4 * SJ_BATCH,
     /* A block is about this fraction of its list, which bounds the room left unused. */
     BLOCKS_PER_LIST = 8,
-    /* Block descriptors lie together, away from the streamed rows, and so stay cached. */
-    DESCRIPTORS_AT_ONCE = 64,
+    /* A list's descriptors lie together, so that its reader does not miss on each. */
+    MOST_DESCRIPTORS_AT_ONCE = 32,
 };
 
 static size_t block_rows(size_t list_rows) {
-    const size_t rows = sj_clamp(list_rows / BLOCKS_PER_LIST, SJ_COMBINE, LARGEST_BLOCK);
+    const size_t rows = sj_clamp(list_rows / BLOCKS_PER_LIST, SJ_COMBINE, SJ_BATCH);
     return (size_t)1 << (sj_bit_width(rows) - 1);
 }
 
@@ -17,21 +16,18 @@ static size_t block_rows(size_t list_rows) {
 static bool extend(sj_scatter *scatter, uint32_t destination) {
     sj_partitioner *self = (sj_partitioner *)scatter;
     sj_block_list *list = &self->lists[destination];
-    if (self->spare_blocks == self->spare_end) {
-        sj_block *more = sj_arena_allocate(self->arena, DESCRIPTORS_AT_ONCE * sizeof *more);
-        if (!more)
-            return false;
-        self->spare_blocks = more;
-        self->spare_end = more + DESCRIPTORS_AT_ONCE;
-    }
+    const size_t descriptors =
+        list->spare ? list->spare : sj_clamp(list->rows / SJ_BATCH, 1, MOST_DESCRIPTORS_AT_ONCE);
+    sj_block *block =
+        list->spare ? list->last + 1 : sj_arena_allocate(self->arena, descriptors * sizeof *block);
     const size_t capacity = sj_max(self->least_block, block_rows(list->rows));
     char *codes = sj_arena_allocate(self->arena, capacity * (self->width + sizeof(uint32_t)));
-    if (!codes)
+    if (!block || !codes)
         return false;
     uint32_t *rows = (uint32_t *)(codes + capacity * self->width);
 
-    sj_block *block = self->spare_blocks++;
-    *block = (sj_block){.batch = {codes, rows, capacity}};
+    list->spare = descriptors - 1;
+    *block = (sj_block){.batch = sj_batch_of(codes, rows, capacity)};
     if (list->last)
         list->last->next = block;
     else
@@ -93,8 +89,8 @@ void sj_partitioner_finish(sj_partitioner *partitioner) {
     for (uint32_t d = 0; d < partitioner->destinations; d++) {
         const size_t first = (size_t)d * SJ_COMBINE;
         append(partitioner, d,
-               (sj_batch){sj_advance(scatter->codes, first, partitioner->width),
-                          scatter->rows + first, scatter->next[d] - first});
+               sj_batch_of(sj_advance(scatter->codes, first, partitioner->width),
+                           scatter->rows + first, scatter->next[d] - first));
         sj_block_list *list = &partitioner->lists[d];
         if (list->last) {
             const size_t unused = (size_t)(scatter->tails[d].rows_end - scatter->tails[d].rows);
@@ -112,21 +108,22 @@ size_t sj_partition_rows(sj_partition partition) {
     return rows;
 }
 
-bool sj_partition_read(sj_partition_reader *reader, sj_batch *batch) {
+static bool find_block(sj_partition_reader *reader) {
     const sj_partition *from = &reader->partition;
-    while (!reader->block) {
-        if (reader->next_list == from->count)
-            return false;
+    while (!reader->block && reader->next_list < from->count)
         reader->block = from->partitioners[reader->next_list++].lists[from->destination].first;
-    }
-    const sj_batch *whole = &reader->block->batch;
-    *batch =
-        (sj_batch){sj_advance(whole->codes, reader->taken, from->partitioners->width),
-                   whole->rows + reader->taken, sj_min(whole->count - reader->taken, SJ_BATCH)};
-    reader->taken += batch->count;
-    if (reader->taken == whole->count) {
-        reader->block = reader->block->next;
-        reader->taken = 0;
+    return reader->block != NULL;
+}
+
+bool sj_partition_read(sj_partition_reader *reader, sj_batch *batch) {
+    if (!find_block(reader))
+        return false;
+    *batch = reader->block->batch;
+    reader->block = reader->block->next;
+    if (find_block(reader)) {
+        batch->ahead = (sj_ahead){reader->block->batch.codes,
+                                  reader->partition.partitioners->width + sizeof(uint32_t)};
+        __builtin_prefetch(reader->block->next);
     }
     return true;
 }

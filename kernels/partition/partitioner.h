@@ -9,12 +9,13 @@
 
 typedef struct sj_block {
     const struct sj_block *next;
-    sj_batch batch; /* may be longer than SJ_BATCH */
+    sj_batch batch;
 } sj_block;
 
 typedef struct {
     sj_block *first, *last;
     size_t rows;
+    size_t spare; /* descriptors after `last` */
 } sj_block_list;
 
 typedef struct {
@@ -23,7 +24,6 @@ typedef struct {
     sj_arena *arena;
     size_t width, destinations, least_block;
     sj_block_list *lists;
-    sj_block *spare_blocks, *spare_end;
 } sj_partitioner;
 
 /* The blocks come from `arena`. The buffers come from `temporary`, and are done with after
@@ -50,8 +50,7 @@ typedef struct {
     sj_partition partition;
     size_t next_list;
     const sj_block *block;
-    size_t taken;
 } sj_partition_reader;
 
-/* The next at most SJ_BATCH rows. */
+/* The next block. */
 bool sj_partition_read(sj_partition_reader *reader, sj_batch *batch);

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <hwloc.h>
+#include <hwloc/linux.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/quota.h"
 
@@ -69,14 +71,28 @@ static void describe(sj_topology *topology) {
         (unsigned)sj_clamp(sj_min(machine->cores, sj_cpu_quota()), 1, SJ_MAX_THREADS);
 }
 
+/* hwloc allows the CPUs of any thread, but sched_setaffinity changes only one, and a library's idle
+ * threads would keep the rest allowed. */
+static bool follow_main_thread(const sj_topology *topology) {
+    hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
+    const bool done =
+        cpus && (!hwloc_topology_is_thissystem(topology->hwloc) ||
+                 (hwloc_linux_get_tid_cpubind(topology->hwloc, topology->process, cpus) == 0 &&
+                  hwloc_topology_restrict(topology->hwloc, cpus, 0) == 0));
+    hwloc_bitmap_free(cpus);
+    return done;
+}
+
 sj_status sj_topology_load(sj_topology *topology, sj_error *error) {
-    *topology = (sj_topology){0};
+    *topology = (sj_topology){.process = getpid()};
+    sched_getaffinity(topology->process, sizeof topology->affinity, &topology->affinity);
     /* Without these flags hwloc ignores taskset. HWLOC_THISSYSTEM=0 still overrides them. */
     const unsigned long flags =
         HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING;
     if (hwloc_topology_init(&topology->hwloc) != 0 ||
         hwloc_topology_set_flags(topology->hwloc, flags) != 0 ||
-        hwloc_topology_load(topology->hwloc) != 0 || !plan_places(topology)) {
+        hwloc_topology_load(topology->hwloc) != 0 || !follow_main_thread(topology) ||
+        !plan_places(topology)) {
         const int cause = errno;
         sj_topology_release(topology);
         return sj_refuse(error, SJ_SYSTEM, "hwloc cannot read the topology: %s", strerror(cause));
@@ -90,6 +106,12 @@ void sj_topology_release(sj_topology *topology) {
         hwloc_topology_destroy(topology->hwloc);
     free(topology->places);
     *topology = (sj_topology){0};
+}
+
+bool sj_topology_is_stale(const sj_topology *topology) {
+    cpu_set_t now;
+    return sched_getaffinity(topology->process, sizeof now, &now) == 0 &&
+           !CPU_EQUAL(&now, &topology->affinity);
 }
 
 int sj_topology_pin(const sj_topology *topology, pthread_t thread, int cpu) {

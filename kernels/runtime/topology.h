@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sched.h>
 
 #include "base/error.h"
 
@@ -9,10 +10,15 @@ typedef struct {
     sj_machine machine;
     struct hwloc_topology *hwloc;
     sj_place *places;
+    pid_t process;
+    cpu_set_t affinity; /* of its main thread, when this was loaded */
 } sj_topology;
 
 sj_status sj_topology_load(sj_topology *topology, sj_error *error);
 void sj_topology_release(sj_topology *topology);
+
+/* Whether the allowed CPUs have changed since. */
+bool sj_topology_is_stale(const sj_topology *topology);
 
 SJ_INLINE sj_place sj_topology_place(const sj_topology *topology, unsigned thread) {
     return topology->places[thread % topology->machine.cpus];

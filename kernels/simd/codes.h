@@ -104,20 +104,21 @@ static void range(size_t width, const void *keys, size_t n, uint64_t bias, uint6
 }
 
 SJ_INLINE void scale_body(size_t width, const void *codes, size_t n, uint32_t factor,
-                          uint32_t range, uint32_t *out) {
+                          uint32_t range, uint32_t stride, uint32_t *out) {
     size_t i = 0;
 #ifdef LANES
 #pragma GCC unroll 2
     for (; i + LANES <= n; i += LANES)
-        vec_store(out + i, vec_scale(vec_load_half(width, codes, i, true), factor, range));
+        vec_store(out + i, vec_and(vec_scale(vec_load_half(width, codes, i, true), factor, range),
+                                   vec_splat(-stride)));
 #endif
     for (; i < n; i++)
-        out[i] = sj_scale(sj_top(sj_load(codes, i, width), width), factor, range);
+        out[i] = sj_scale(sj_top(sj_load(codes, i, width), width), factor, range) & -stride;
 }
 
 static void scale(size_t width, const void *codes, size_t n, uint32_t factor, uint32_t range,
-                  uint32_t *out) {
-    BY_WIDTH(scale_body, width, codes, n, factor, range, out);
+                  uint32_t stride, uint32_t *out) {
+    BY_WIDTH(scale_body, width, codes, n, factor, range, stride, out);
 }
 
 SJ_INLINE void route_body(size_t width, const void *codes, size_t n, uint32_t partitions,

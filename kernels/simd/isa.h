@@ -13,5 +13,13 @@
 #include "simd/isa_scalar.h"
 #endif
 
+/* The slow loops go through their rows in groups, and look ahead once in each. */
+enum { GROUP = 4 };
+
+SJ_INLINE void look_ahead(sj_ahead ahead, size_t row) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the end of the input
+    __builtin_prefetch((const void *)((uintptr_t)ahead.from + row * ahead.step), 0, 2);
+}
+
 /* Calls an always-inline body with a constant width. */
 #define BY_WIDTH(body, width, ...) ((width) == 8 ? body(8, __VA_ARGS__) : body(4, __VA_ARGS__))

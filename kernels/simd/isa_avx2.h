@@ -64,12 +64,12 @@ SJ_INLINE vec vec_compress(vec v, unsigned bits) {
     return simde_mm256_permutevar8x32_epi32(v, vec_positions(bits));
 }
 
-SJ_INLINE unsigned bucket_slot(size_t width, const sj_bucket *bucket, uint64_t code) {
+SJ_INLINE size_t bucket_slot(size_t width, const sj_bucket *bucket, uint64_t code) {
     const vec codes = vec_load(&bucket->codes);
     const unsigned equal = width == 8 ? (unsigned)simde_mm256_movemask_pd(simde_mm256_castsi256_pd(
                                             simde_mm256_cmpeq_epi64(codes, vec_splat64(code))))
                                       : vec_bits(vec_equal(codes, vec_splat((uint32_t)code)));
-    return (unsigned)__builtin_ctz(equal | 1U << sj_bucket_slots(width));
+    return (size_t)__builtin_ctzll(equal | UINT64_C(1) << sj_bucket_slots(width));
 }
 
 SJ_INLINE void stream_line(void *to, const void *from) {

@@ -74,7 +74,7 @@ SJ_INLINE vec vec_compress(vec v, unsigned bits) {
 }
 
 /* Narrows the comparisons to one byte for each 32-bit lane, which fits a scalar register. */
-SJ_INLINE unsigned bucket_slot(size_t width, const sj_bucket *bucket, uint64_t code) {
+SJ_INLINE size_t bucket_slot(size_t width, const sj_bucket *bucket, uint64_t code) {
     vec equal[2];
     for (size_t half = 0; half < 2; half++) {
         const vec codes = vec_load(&bucket->codes.narrow[half * LANES]);

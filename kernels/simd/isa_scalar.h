@@ -8,7 +8,7 @@
 #define THIS_TABLE sj_primitives_scalar
 
 /* The first slot that holds `code`, or the slot count. */
-SJ_INLINE unsigned bucket_slot(size_t width, const sj_bucket *bucket, uint64_t code) {
+SJ_INLINE size_t bucket_slot(size_t width, const sj_bucket *bucket, uint64_t code) {
     const unsigned slots = sj_bucket_slots(width);
     unsigned equal = 1U << slots;
 #pragma GCC unroll 7

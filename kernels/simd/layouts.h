@@ -36,11 +36,20 @@ SJ_INLINE uint32_t *sj_bucket_tally(sj_bucket *bucket, size_t width) {
     return width == 8 ? &bucket->values[7] : &bucket->codes.narrow[7];
 }
 
-/* Where an insertion may go: buckets[begin] to buckets[end - 1], wrapping round. */
+/* How many rows ahead a lookup is prefetched: enough to cover a miss when most rows hit. */
+enum { SJ_LEAD = 64 };
+
+/* A bucket's position counts 8-byte words, the largest unit that an address mode can scale by. */
+enum { SJ_BUCKET_STRIDE = sizeof(sj_bucket) / sizeof(uint64_t) };
+
+SJ_INLINE sj_bucket *sj_bucket_at(void *buckets, size_t position) {
+    return (sj_bucket *)((uint64_t *)buckets + position);
+}
+
+/* Where an insertion may go: from position `begin` up to `end`, wrapping round. */
 typedef struct {
-    sj_bucket *buckets;
+    void *buckets;
     uint32_t begin, end;
-    bool prefetch;
 } sj_bucket_span;
 
 /* The build rows that share a key. */

@@ -2,22 +2,26 @@
  * which lines they will need and no miss waits for another. */
 #pragma once
 
-#include "simd/isa.h"
+#include "simd/codes.h"
 
-enum { PREFETCH_AHEAD = SJ_SLACK };
+SJ_INLINE void prefetch_first(void *buckets, const uint32_t *positions, size_t n) {
+    for (size_t i = 0; i < sj_min(n, SJ_LEAD); i++)
+        __builtin_prefetch(sj_bucket_at(buckets, positions[i]));
+}
 
 SJ_INLINE size_t insert_body(size_t width, sj_bucket_span span, const uint32_t *positions,
                              sj_batch batch, uint32_t first_id, uint32_t *found) {
     const unsigned slots = sj_bucket_slots(width);
     uint32_t next_id = first_id;
+    prefetch_first(span.buckets, positions, batch.count);
     for (size_t i = 0; i < batch.count; i++) {
-        if (span.prefetch)
-            __builtin_prefetch(&span.buckets[positions[i + PREFETCH_AHEAD]]);
+        look_ahead(batch.ahead, i);
+        __builtin_prefetch(sj_bucket_at(span.buckets, positions[i + SJ_LEAD]));
         const uint64_t code = sj_load(batch.codes, i, width);
-        for (uint32_t at = positions[i];; at = at + 1 == span.end ? span.begin : at + 1) {
-            sj_bucket *bucket = &span.buckets[at];
+        for (uint32_t at = positions[i];;) {
+            sj_bucket *bucket = sj_bucket_at(span.buckets, at);
             const uint32_t used = ~*sj_bucket_tally(bucket, width);
-            const unsigned slot = bucket_slot(width, bucket, code);
+            const size_t slot = bucket_slot(width, bucket, code);
             if (slot < used) {
                 found[i] = bucket->values[slot];
                 break;
@@ -30,6 +34,7 @@ SJ_INLINE size_t insert_body(size_t width, sj_bucket_span span, const uint32_t *
                 break;
             }
             bucket->values[slots] = SJ_SPILLED;
+            at = at + SJ_BUCKET_STRIDE == span.end ? span.begin : at + SJ_BUCKET_STRIDE;
         }
     }
     return next_id - first_id;
@@ -40,32 +45,63 @@ static size_t insert(size_t width, sj_bucket_span span, const uint32_t *position
     return BY_WIDTH(insert_body, width, span, positions, batch, first_id, found);
 }
 
-SJ_INLINE void probe_body(size_t width, const sj_bucket *buckets, const uint32_t *positions,
-                          const void *codes, size_t n, bool prefetch, uint32_t *found) {
-#pragma GCC unroll 4
-    for (size_t i = 0; i < n; i++) {
-        if (prefetch)
-            __builtin_prefetch(&buckets[positions[i + PREFETCH_AHEAD]]);
-        const sj_bucket *bucket = &buckets[positions[i]];
-        found[i] = bucket->values[bucket_slot(width, bucket, sj_load(codes, i, width))];
-    }
+SJ_INLINE uint32_t probe_one(size_t width, void *buckets, const uint32_t *positions,
+                             const void *codes, size_t i) {
+    const size_t at = positions[i];
+    __builtin_prefetch(sj_bucket_at(buckets, positions[i + SJ_LEAD]));
+    const size_t slot = bucket_slot(width, sj_bucket_at(buckets, at), sj_load(codes, i, width));
+    /* bucket->values[slot], in the form that takes the fewest instructions. */
+    return ((const uint32_t *)((const char *)buckets + offsetof(sj_bucket, values)))[2 * at + slot];
 }
 
-static void probe(size_t width, const sj_bucket *buckets, const uint32_t *positions,
-                  const void *codes, size_t n, bool prefetch, uint32_t *found) {
-    if (prefetch)
-        BY_WIDTH(probe_body, width, buckets, positions, codes, n, true, found);
-    else
-        BY_WIDTH(probe_body, width, buckets, positions, codes, n, false, found);
+SJ_INLINE void probe_body(size_t width, void *buckets, const uint32_t *positions, sj_batch batch,
+                          uint32_t *found) {
+    size_t i = 0;
+    for (; i + GROUP <= batch.count; i += GROUP) {
+        look_ahead(batch.ahead, i);
+#pragma GCC unroll 4
+        for (size_t j = 0; j < GROUP; j++)
+            found[i + j] = probe_one(width, buckets, positions, batch.codes, i + j);
+    }
+    for (; i < batch.count; i++)
+        found[i] = probe_one(width, buckets, positions, batch.codes, i);
 }
 
-/* Scalar loads on every instruction set: NEON has no gather, and AVX2's is no faster. */
-static void gather(const uint32_t *array, const uint32_t *positions, size_t n, bool prefetch,
-                   uint32_t *out) {
-#pragma GCC unroll 4
-    for (size_t i = 0; i < n; i++) {
-        if (prefetch)
-            __builtin_prefetch(&array[positions[i + PREFETCH_AHEAD]]);
-        out[i] = array[positions[i]];
+static void probe(size_t width, void *buckets, const uint32_t *positions, sj_batch batch,
+                  uint32_t *found) {
+    prefetch_first(buckets, positions, batch.count);
+    BY_WIDTH(probe_body, width, buckets, positions, batch, found);
+}
+
+/* The loads are scalar: NEON has no gather, and AVX2's is no faster. Positions are computed a few
+ * rows before they are used, so that the arithmetic hides among the cache misses. */
+SJ_INLINE void gather_body(size_t width, const uint32_t *array, uint32_t factor, uint32_t range,
+                           sj_batch batch, uint32_t *out) {
+    size_t i = 0;
+#ifdef LANES
+    enum { LAG = 32 };
+    size_t placed = 0;
+    for (; placed + LANES <= batch.count; placed += LANES) {
+        look_ahead(batch.ahead, placed);
+        vec_store(out + placed,
+                  vec_scale(vec_load_half(width, batch.codes, placed, true), factor, range));
+        if (placed < LAG)
+            continue;
+#pragma GCC unroll 8
+        for (size_t j = 0; j < LANES; j++, i++) {
+            uint32_t value = array[out[i]];
+            __asm__("" : "+r"(value)); /* or the compiler would assemble a vector, slowly */
+            out[i] = value;
+        }
     }
+    for (; i < placed; i++)
+        out[i] = array[out[i]];
+#endif
+    for (; i < batch.count; i++)
+        out[i] = array[sj_scale(sj_top(sj_load(batch.codes, i, width), width), factor, range)];
+}
+
+static void gather(size_t width, const uint32_t *array, uint32_t factor, uint32_t range,
+                   sj_batch batch, uint32_t *out) {
+    BY_WIDTH(gather_body, width, array, factor, range, batch, out);
 }

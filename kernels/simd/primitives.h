@@ -19,9 +19,9 @@ typedef struct {
     void (*pack)(size_t width, const void *keys, size_t n, const sj_packing *how, uint64_t *words);
     /* Widens [bounds[0], bounds[1]] to hold every key ^ bias. */
     void (*range)(size_t width, const void *keys, size_t n, uint64_t bias, uint64_t bounds[2]);
-    /* sj_scale of each code's top. */
+    /* sj_scale of each code's top, rounded down to a multiple of `stride`, a power of two. */
     void (*scale)(size_t width, const void *codes, size_t n, uint32_t factor, uint32_t range,
-                  uint32_t *out);
+                  uint32_t stride, uint32_t *out);
     /* partition * dop + worker. */
     void (*route)(size_t width, const void *codes, size_t n, uint32_t partitions, uint32_t dop,
                   uint32_t *out);
@@ -39,16 +39,17 @@ typedef struct {
     /* -- Partitioning (scatter.h) -- */
     void (*scatter)(size_t width, sj_scatter *to, sj_batch batch, const uint32_t *destinations);
 
-    /* -- Tables (lookup.h). Positions need SJ_SLACK readable elements past n. -- */
+    /* -- Tables (lookup.h). Positions need SJ_LEAD readable elements past n. -- */
     /* Gives each new code batch.rows[i] as its value or, without rows, the next number from
      * `first_id`. found[i] is the code's value, old or new. Returns the number of new codes. */
     size_t (*insert)(size_t width, sj_bucket_span span, const uint32_t *positions, sj_batch batch,
                      uint32_t first_id, uint32_t *found);
     /* Looks into one bucket for each code. */
-    void (*probe)(size_t width, const sj_bucket *buckets, const uint32_t *positions,
-                  const void *codes, size_t n, bool prefetch, uint32_t *found);
-    void (*gather)(const uint32_t *array, const uint32_t *positions, size_t n, bool prefetch,
-                   uint32_t *out);
+    void (*probe)(size_t width, void *buckets, const uint32_t *positions, sj_batch batch,
+                  uint32_t *found);
+    /* array[sj_scale(code's top, factor, range)] for each code. */
+    void (*gather)(size_t width, const uint32_t *array, uint32_t factor, uint32_t range,
+                   sj_batch batch, uint32_t *out);
 
     /* -- Output (emit.h) -- */
     /* Writes up to `room` pairs, and returns how many. */

@@ -26,19 +26,28 @@ SJ_INLINE void flush_combined(size_t width, sj_scatter *to, uint32_t destination
     copy_lines(at.rows, to->rows + first, SJ_COMBINE * sizeof(uint32_t), to->streaming);
 }
 
+SJ_INLINE void scatter_row(size_t width, sj_scatter *to, sj_scatter buffers, sj_batch batch,
+                           uint32_t destination, size_t i) {
+    const uint32_t at = buffers.next[destination];
+    buffers.next[destination] = at + 1;
+    sj_store(buffers.codes, at, width, sj_load(batch.codes, i, width));
+    buffers.rows[at] = batch.rows[i];
+    if (SJ_UNLIKELY((at + 1) % SJ_COMBINE == 0))
+        flush_combined(width, to, destination);
+}
+
 SJ_INLINE void scatter_body(size_t width, sj_scatter *to, sj_batch batch,
                             const uint32_t *destinations) {
-    uint32_t *const next = to->next, *const rows = to->rows;
-    void *const codes = to->codes;
+    const sj_scatter buffers = *to; /* a copy, which the stores cannot alias */
+    size_t i = 0;
+    for (; i + GROUP <= batch.count; i += GROUP) {
+        look_ahead(batch.ahead, i);
 #pragma GCC unroll 4
-    for (size_t i = 0; i < batch.count; i++) {
-        const uint32_t destination = destinations[i], at = next[destination];
-        sj_store(codes, at, width, sj_load(batch.codes, i, width));
-        rows[at] = batch.rows[i];
-        next[destination] = at + 1;
-        if (SJ_UNLIKELY((at + 1) % SJ_COMBINE == 0))
-            flush_combined(width, to, destination);
+        for (size_t j = 0; j < GROUP; j++)
+            scatter_row(width, to, buffers, batch, destinations[i + j], i + j);
     }
+    for (; i < batch.count; i++)
+        scatter_row(width, to, buffers, batch, destinations[i], i);
 }
 
 static void scatter(size_t width, sj_scatter *to, sj_batch batch, const uint32_t *destinations) {

@@ -4,6 +4,9 @@
 #include "simd/codes.h"
 
 #ifdef LANES
+/* With fewer than one row in this many selected, it pays to visit only those. */
+enum { SPARSE = 6 };
+
 SJ_INLINE unsigned mask_bits(const sj_mask *mask, size_t i, size_t count) {
     return (mask->bytes[i / 8] >> (i % 8)) & sj_low_mask(count);
 }
@@ -47,6 +50,12 @@ SJ_INLINE size_t compress_body(size_t width, const void *values, const sj_mask *
                                void *out) {
     size_t i = 0, kept = 0;
 #ifdef LANES
+    if (sj_mask_count(mask, n) * SPARSE < n) {
+        uint32_t positions[SJ_BATCH + SJ_SLACK];
+        for (const size_t count = select_rows(mask, 0, n, positions); kept < count; kept++)
+            sj_store(out, kept, width, sj_load(values, positions[kept], width));
+        return kept;
+    }
     const size_t step = sizeof(vec) / width;
     for (; i + 8 <= n; i += 8)
         for (size_t part = 0; part < 8; part += step) {
@@ -71,6 +80,15 @@ static size_t compress(size_t width, const void *values, const sj_mask *mask, si
 static size_t equals(const uint32_t *values, size_t n, uint32_t wanted, sj_mask *mask) {
     size_t i = 0;
 #ifdef LANES
+    /* Often there is none, which is quicker to establish than where they are. */
+    for (; i + 64 <= n; i += 64) {
+        vec any = vec_splat(0);
+        for (size_t part = 0; part < 64; part += LANES)
+            any = vec_or(any, vec_equal(vec_load(values + i + part), vec_splat(wanted)));
+        if (vec_bits(any))
+            break;
+        mask->words[i / 64] = 0;
+    }
 #pragma GCC unroll 4
     for (; i + 8 <= n; i += 8) {
         unsigned bits = 0;

@@ -17,6 +17,8 @@ enum {
     BLOCK_BYTES = BLOCK_ROWS * 12,
 };
 
+#define EVERY_EIGHTH UINT64_C(0x8040201008040201)
+
 struct fixture {
     sj_scatter scatter; /* first: its callback casts back */
     const sj_primitives *simd;
@@ -49,7 +51,7 @@ static const void *keys(const fixture *self) {
 }
 
 static sj_batch batch_of(const fixture *self) {
-    return (sj_batch){keys(self), self->rows + self->first, self->n};
+    return sj_batch_of(keys(self), self->rows + self->first, self->n);
 }
 
 static const sj_mask *mask_of(const fixture *self) {
@@ -85,7 +87,7 @@ static void run_range(fixture *self) {
 }
 
 static void run_scale(fixture *self) {
-    self->simd->scale(self->width, keys(self), self->n, 32, 0xF0000001, words_out(self));
+    self->simd->scale(self->width, keys(self), self->n, 32, 0xF0000001, 8, words_out(self));
 }
 
 static void run_route(fixture *self) {
@@ -129,7 +131,7 @@ static void run_scatter(fixture *self) {
 
 static size_t fill(fixture *self, const sj_primitives *simd, sj_bucket *buckets, sj_batch batch) {
     memset(buckets, 0xFF, BUCKETS * sizeof *buckets);
-    return simd->insert(self->width, (sj_bucket_span){buckets, 0, BUCKETS, self->n % 2},
+    return simd->insert(self->width, (sj_bucket_span){buckets, 0, BUCKETS * SJ_BUCKET_STRIDE},
                         self->positions + self->first, batch, 5, words_out(self));
 }
 
@@ -140,12 +142,12 @@ static void run_insert(fixture *self) {
 }
 
 static void run_probe(fixture *self) {
-    self->simd->probe(self->width, self->filled, self->positions + self->first, keys(self), self->n,
-                      self->n % 2, words_out(self));
+    self->simd->probe(self->width, self->filled, self->positions + self->first, batch_of(self),
+                      words_out(self));
 }
 
 static void run_gather(fixture *self) {
-    self->simd->gather(self->runs, self->positions + self->first, self->n, self->n % 2,
+    self->simd->gather(self->width, self->runs, 4, SJ_COUNT(self->runs), batch_of(self),
                        words_out(self));
 }
 
@@ -183,7 +185,7 @@ const primitive_case PRIMITIVE_CASES[] = {
     {"scatter", run_scatter, 4, 20},
     {"insert", run_insert, 1, 12 + SJ_LINE},
     {"probe", run_probe, 1, 8 + SJ_LINE},
-    {"gather", run_gather, 0, 12},
+    {"gather", run_gather, 1, 8},
     {"expand", run_expand, 0, 12},
     {"stream", run_stream, 0, 8},
     {0},
@@ -207,13 +209,14 @@ static void draw_inputs(fixture *self, size_t batches, uint64_t state) {
         sj_set_code(self->keys, i, self->width, key);
         self->rows[i] = (uint32_t)next_random(&state) / 2;
         self->small[i] = (uint32_t)(next_random(&state) % DESTINATIONS);
-        self->positions[i] = (uint32_t)(sj_mix64(key) % BUCKETS);
+        self->positions[i] = (uint32_t)(sj_mix64(key) % BUCKETS * SJ_BUCKET_STRIDE);
         self->words[i] = (uint32_t)(next_random(&state) | next_random(&state));
     }
     for (size_t batch = 0; batch < batches; batch++)
         for (size_t w = 0; w < SJ_COUNT(self->masks->words); w++) {
+            const uint64_t thinning = batch % 4 == 3 ? EVERY_EIGHTH : UINT64_MAX;
             const uint64_t kind = next_random(&state) % 8;
-            self->masks[batch].words[w] = kind > 1 ? next_random(&state) : 0 - kind;
+            self->masks[batch].words[w] = (kind > 1 ? next_random(&state) : 0 - kind) & thinning;
         }
     for (uint32_t g = 0; g < GROUPS; g++)
         self->groups[g] = (sj_group){.count = (uint32_t)(next_random(&state) % LONGEST_RUN) + 1,
@@ -236,7 +239,7 @@ fixture *fixture_create(const sj_primitives *simd, size_t width, size_t n, size_
     self->rows = calloc(rows, sizeof(uint32_t));
     self->small = calloc(rows, sizeof(uint32_t));
     self->words = calloc(rows, sizeof(uint32_t));
-    self->positions = calloc(rows + SJ_SLACK, sizeof(uint32_t));
+    self->positions = calloc(rows + SJ_LEAD, sizeof(uint32_t));
     self->masks = calloc(batches, sizeof(sj_mask));
     if (!self->keys || !self->rows || !self->small || !self->words || !self->positions ||
         !self->masks) {

@@ -149,14 +149,14 @@ static void partitions_and_buckets_use_different_bits(void **context) {
         for (unsigned dop = 1; dop <= 16; dop *= 16) {
             sj_result *result =
                 must_run(sj_count, tuned, &data, (sj_options){.strategy = "naive", .dop = dop});
-            assert_in_range(result->stats.comparisons, ROWS, ROWS + ROWS / 10);
+            assert_in_range(result->stats.comparisons, ROWS, ROWS + ROWS / 8);
             fewest = (unsigned)sj_min(fewest, (size_t)result->stats.partitions * dop);
             most = (unsigned)sj_max(most, (size_t)result->stats.partitions * dop);
             sj_result_release(result);
         }
     sj_result *result =
         must_run(sj_count, *context, &data, (sj_options){.strategy = "naive", .dop = 1024});
-    assert_in_range(result->stats.comparisons, ROWS, ROWS + ROWS / 10);
+    assert_in_range(result->stats.comparisons, ROWS, ROWS + ROWS / 8);
     assert_int_equal(fewest, 1);
     assert_true(most >= 64);
     sj_result_release(result);

@@ -1,5 +1,4 @@
 /* Where threads and their memory go: on synthetic machines as a plan, and on this one for real. */
-#include <dirent.h>
 #include <sched.h>
 #include <stdatomic.h>
 
@@ -93,15 +92,6 @@ static bool note_cpu(void *state, const sj_pairs *pairs, unsigned thread) {
     return CPU_COUNT(&mine) == 1 && CPU_ISSET(*(int *)state, &mine);
 }
 
-/* As taskset does: an emulator has threads of its own. */
-static void confine_process(const cpu_set_t *cpus) {
-    DIR *threads = opendir("/proc/self/task");
-    assert_non_null(threads);
-    for (const struct dirent *entry; (entry = readdir(threads));)
-        sched_setaffinity((pid_t)strtol(entry->d_name, NULL, 10), sizeof *cpus, cpus);
-    closedir(threads);
-}
-
 static void pinning_stays_within_the_allowed_cpus(void **state) {
     (void)state;
     cpu_set_t allowed, one;
@@ -111,9 +101,8 @@ static void pinning_stays_within_the_allowed_cpus(void **state) {
         cpu--;
     CPU_ZERO(&one);
     CPU_SET(cpu, &one);
-    confine_process(&one);
     sj_context *context = new_context((sj_context_options){0});
-    confine_process(&allowed);
+    sched_setaffinity(0, sizeof one, &one); /* after the context was made */
 
     sides data = some_rows();
     sides_write(&data, PLAIN_INT64, 1);
@@ -126,6 +115,9 @@ static void pinning_stays_within_the_allowed_cpus(void **state) {
         assert_int_equal(result->stats.workers[1].cpu, cpu);
         sj_result_release(result);
     }
+    sched_setaffinity(0, sizeof allowed, &allowed);
+    sj_result_release(must_run(sj_count, context, &data, (sj_options){.dop = 1}));
+    assert_int_equal(sj_context_machine(context)->cpus, CPU_COUNT(&allowed));
     sched_getaffinity(0, sizeof one, &one);
     assert_true(CPU_EQUAL(&one, &allowed));
     sides_release(&data);

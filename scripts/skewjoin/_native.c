@@ -8,7 +8,8 @@
 #define INPUT_CAPSULE "skewjoin.input"
 #define RESULT_CAPSULE "skewjoin.result"
 
-/* Made on first use, under the GIL, and kept for the life of the process. */
+/* Made on import, and kept for the life of the process. It starts no thread until a join needs one.
+ */
 static sj_context *context;
 
 static PyObject *raise_status(sj_status status, const char *prefix, const sj_error *error) {
@@ -20,7 +21,7 @@ static PyObject *raise_status(sj_status status, const char *prefix, const sj_err
     return PyErr_Occurred() ? NULL : PyErr_Format(types[status], "%s%s", prefix, error->message);
 }
 
-static bool have_context(void) {
+static bool create_context(void) {
     sj_error error;
     const sj_status status = context ? SJ_OK : sj_context_create(NULL, &context, &error);
     if (status != SJ_OK)
@@ -117,7 +118,7 @@ static PyObject *run(PyObject *module, PyObject *arguments) {
     int collect = 0;
     if (!PyArg_ParseTuple(arguments, "OOpO!", &capsules[0], &capsules[1], &collect, &PyTuple_Type,
                           &option_tuple) ||
-        !parse_options(option_tuple, &options) || !have_context())
+        !parse_options(option_tuple, &options))
         return NULL;
     const sj_input *left = PyCapsule_GetPointer(capsules[0], INPUT_CAPSULE);
     const sj_input *right = left ? PyCapsule_GetPointer(capsules[1], INPUT_CAPSULE) : NULL;
@@ -218,7 +219,7 @@ static PyObject *describe(PyObject *module, PyObject *handle) {
 
 static PyObject *release_memory(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
-    return PyLong_FromSize_t(context ? sj_context_trim(context) : 0);
+    return PyLong_FromSize_t(sj_context_trim(context));
 }
 
 static PyMethodDef METHODS[] = {
@@ -247,7 +248,7 @@ static int add_names(PyObject *module, const char *constant, sj_names set) {
 }
 
 PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier)
-    PyObject *module = PyModule_Create(&MODULE);
+    PyObject *module = create_context() ? PyModule_Create(&MODULE) : NULL;
     if (module && (PyModule_AddStringConstant(module, "VERSION", sj_version()) ||
                    PyModule_AddIntConstant(module, "MAX_DOP", SJ_MAX_DOP) ||
                    PyModule_AddIntConstant(module, "MAX_THREADS", SJ_MAX_THREADS) ||

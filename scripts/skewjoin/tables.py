@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from skewjoin import _native
+from skewjoin.errors import UsageError
 
 Names = str | Sequence[str]
 
@@ -50,3 +51,11 @@ def read_keys(table: Table, names: tuple[str, ...], role: str) -> object:
             "(pyarrow, Polars, DuckDB or pandas)"
         )
     return _native.read_input(_only_keys(table, names).__arrow_c_stream__(), names, f"{role}: ")
+
+
+def parse_on(text: str) -> tuple[list[str], list[str]]:
+    """The left and right names in a command line's KEY[=KEY][,...]."""
+    pairs = [item.split("=") for item in text.split(",")]
+    if any(len(pair) > 2 or not all(pair) for pair in pairs):
+        raise UsageError(f"--on: {text!r} is not KEY[=KEY][,...]")
+    return [pair[0] for pair in pairs], [pair[-1] for pair in pairs]

@@ -40,8 +40,8 @@ def test_every_key_type_and_kind_verifies(out):
     cells = bench_cells(
         out,
         f"{SMALL} --key int32,int64,float64,decimal,composite,string,uuid --dop 3 --skew 1 "
-        f"--join inner,left,right,full,semi,anti --null-fraction 0.2 --match-rate 0.7 --duplicates 3 "
-        "--strategy remapped,shared",
+        "--join inner,left,right,full,semi,anti --null-fraction 0.2 --match-rate 0.7 "
+        "--duplicates 3 --strategy remapped,shared",
     )
     assert len(cells) == 7 * 6 * 2
     assert all(cell["verified"] and cell["output_rows"] > 0 for cell in cells)

@@ -114,7 +114,8 @@ def disguise(rng, column):
         and not pa.types.is_floating(column.type)
         and column.type not in DECIMALS[2:]
     ):
-        nulls = rng.choice(["mask", "encode"])
+        # pyarrow encodes the NULLs of a view column as empty strings.
+        nulls = rng.choice(["mask"] if "view" in str(column.type) else ["mask", "encode"])
         chunks = [chunk.dictionary_encode(nulls) for chunk in chunks]
     return pa.chunked_array(chunks)
 

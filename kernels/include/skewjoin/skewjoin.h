@@ -115,6 +115,7 @@ SJ_API sj_status sj_context_create(const sj_context_options *options, sj_context
                                    sj_error *error);
 /* Results stay valid after their context is gone. */
 SJ_API void sj_context_destroy(sj_context *context);
+/* Valid until a join finds that the allowed CPUs have changed. */
 SJ_API const sj_machine *sj_context_machine(const sj_context *context);
 /* Gives retained memory back to the allocator, and returns its size. */
 SJ_API size_t sj_context_trim(sj_context *context);

@@ -1,12 +1,13 @@
 """Time the same joins in skewjoin, DuckDB, Polars and Acero, and cross-check their results.
 
-Without flags for skewjoin-bench, it runs the fifteen cells of the panel, which takes about ten
+Without flags for skewjoin-bench, it runs the fifteen cells of the panel, which takes about twelve
 minutes on two cores and up to 16 GB of memory.
 
 examples:
   skewjoin peers --out peers
   skewjoin peers --out peers --cell cached,medium --engines DuckDB
   skewjoin peers --out peers -- --left-rows 3M --right-rows 100K --key uuid --join left
+  skewjoin peers --out peers --tables lineitem.parquet orders.parquet --on l_orderkey=o_orderkey
 """
 
 import argparse
@@ -25,6 +26,7 @@ from skewjoin.errors import Exit, RunError, UsageError
 from skewjoin.files import output_folder, write_atomically
 from skewjoin.harness import list_cells, run_bench
 from skewjoin.peers.standings import Standing, mean_speed_up, standings
+from skewjoin.tables import parse_on
 
 PACKAGES = {"DuckDB": "duckdb", "Polars": "polars", "Acero": "pyarrow", "DataFusion": "datafusion"}
 
@@ -56,6 +58,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", metavar="N", help="for every engine (default: the cores)")
     parser.add_argument("--repetitions", type=int, default=5, metavar="N", help="default: 5")
     parser.add_argument("--chunk-rows", type=int, metavar="N", help="cut the inputs into chunks")
+    parser.add_argument(
+        "--tables", nargs=2, type=Path, metavar=("LEFT", "RIGHT"), help="join two Parquet files"
+    )
+    parser.add_argument("--on", metavar="KEY[=KEY][,...]", help="their keys")
+    parser.add_argument("--how", default="inner", metavar="KIND", help="their kind of join")
     parser.add_argument("flags", nargs="*", help="after --, skewjoin-bench's flags for a workload")
 
 
@@ -140,11 +147,20 @@ def _plan(arguments: argparse.Namespace) -> list[dict[str, Any]]:
     for flag in ("repetitions", "chunk_rows"):
         if (value := getattr(arguments, flag)) is not None and value < 1:
             raise UsageError(f"--{flag.replace('_', '-')} must be at least 1")
-    flags = [*(arguments.flags or ["--preset", "panel"]), "--strategy", "shared"]
+    if bool(arguments.tables) != bool(arguments.on) or (arguments.tables and arguments.flags):
+        raise UsageError(
+            "--tables and --on go together, and without flags for a generated workload"
+        )
+    workload = ["--join", arguments.how] if arguments.tables else arguments.flags
+    flags = [*(workload or ["--preset", "panel"]), "--strategy", "shared"]
     flags += [f"--{f}={v}" for f in ("cell", "threads") if (v := getattr(arguments, f)) is not None]
     cells = list_cells(flags)
     if any(cell["axes"]["join"] == "not_in" for cell in cells):
         raise UsageError("--join: Polars and Acero have no not_in")
+    for cell in cells if arguments.tables else []:
+        cell["cell"] = "-".join(path.stem for path in arguments.tables)
+        cell["axes"] = {axis: cell["axes"][axis] for axis in ("join", "threads")}
+        cell |= {"files": list(map(str, arguments.tables)), "keys": parse_on(arguments.on)}
     return cells
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from skewjoin.errors import RunError
+from skewjoin.errors import RunError, UsageError
 from skewjoin.peers.engines import ENGINES, Totals, Way
-from skewjoin.peers.workloads import Workload, generate
+from skewjoin.peers.workloads import Workload, generate, read_files
 
 # Calls are repeated until a sample is this long.
 LEAST_SAMPLE_SECONDS = 0.03
@@ -56,7 +56,10 @@ def _contenders(runners: list[Runner]) -> list[Runner]:
 def race(work: Workload, peers: Sequence[str], threads: int, repetitions: int) -> dict[str, Any]:
     runners = [Runner(way) for name in ("skewjoin", *peers) for way in ENGINES[name](work, threads)]
     ours = runners[0]
-    ours.first_call, pairs = ours.call(None)
+    try:
+        ours.first_call, pairs = ours.call(None)
+    except TypeError as error:
+        raise UsageError(str(error)) from None
     expected, stats = ours.way.totals(pairs), pairs.stats
     del pairs
     if work.output_rows not in (None, expected[0]):
@@ -93,7 +96,7 @@ def race(work: Workload, peers: Sequence[str], threads: int, repetitions: int) -
 def race_cell(
     cell: dict[str, Any], chunk_rows: int | None, peers: Sequence[str], repetitions: int
 ) -> dict[str, Any]:
-    work = generate(cell)
+    work = read_files(cell) if "files" in cell else generate(cell)
     if chunk_rows:
         left, right = (
             pa.Table.from_batches(table.to_batches(chunk_rows), table.schema)

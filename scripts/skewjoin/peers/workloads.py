@@ -1,11 +1,13 @@
-"""The harness's generated workloads, as Arrow tables."""
+"""Workloads as Arrow tables: the harness's generated ones, or a user's Parquet files."""
 
 import json
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
+from skewjoin.errors import UsageError
 from skewjoin.harness import run_bench
 
 TYPES = {
@@ -60,3 +62,15 @@ def generate(cell: dict[str, Any]) -> Workload:
         for side in header["sides"]
     )
     return Workload(left, right, cell["axes"]["join"], header["output_rows"])
+
+
+def read_files(cell: dict[str, Any]) -> Workload:
+    def read(path: str, columns: list[str]) -> pa.Table:
+        try:
+            table = pq.read_table(path, columns=columns)
+        except (pa.ArrowException, OSError) as error:
+            raise UsageError(f"--tables: cannot read {columns} from {path}: {error}") from None
+        return table.rename_columns([f"k{index}" for index in range(len(columns))])
+
+    left, right = map(read, cell["files"], cell["keys"])
+    return Workload(left, right, cell["axes"]["join"])
