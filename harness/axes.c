@@ -10,6 +10,10 @@
 
 const axis AXES[AXIS_COUNT] = {
     [AXIS_KEY] = {"key", VALUE_NAME, "int64", "type of the key", .own_names = key_type_name},
+    [AXIS_GROUP_ROWS] = {"group-rows", VALUE_WHOLE, "1024",
+                         "composite keys that share a first column", 1, 1e9},
+    [AXIS_CHAIN] = {"chain", VALUE_NAME, "none", "join the result to a third table",
+                    .own_names = chain_name},
     [AXIS_LAYOUT] = {"layout", VALUE_NAME, "spread", "key values and row order",
                      .own_names = layout_name},
     [AXIS_LEFT_ROWS] = {"left-rows", VALUE_WHOLE, "2M", "rows that hold the foreign key", 0,
@@ -27,6 +31,10 @@ const axis AXES[AXIS_COUNT] = {
     [AXIS_JOIN] = {"join", VALUE_NAME, "inner", "kind of join", .library_names = SJ_NAMES_KIND},
     [AXIS_BUILD] = {"build", VALUE_NAME, "auto", "side that is hashed",
                     .library_names = SJ_NAMES_BUILD},
+    [AXIS_PLACED_BY] = {"placed-by", VALUE_WHOLE, "0",
+                        "key columns by which both sides are already placed", 0, MOST_KEY_COLUMNS},
+    [AXIS_STATISTICS] = {"statistics", VALUE_NAME, "exact", "what prpd is told of popular keys",
+                         .own_names = statistics_name},
     [AXIS_ROW_COST] = {"row-cost", VALUE_WHOLE, "0",
                        "rounds of dependent arithmetic for each output row", 0, 1e6},
     [AXIS_THREADS] = {"threads", VALUE_WHOLE, NULL, "pinned threads (default: the cores allowed)",
@@ -105,7 +113,8 @@ bool cells_agree(const cell *a, const cell *b, axis_id end) {
 }
 
 void cell_name(const cell *self, char *name, size_t size) {
-    size_t length = (size_t)snprintf(name, size, "%s", self->label ? self->label : "join");
+    size_t length =
+        (size_t)snprintf(name, size, "%s", self->part->label ? self->part->label : "join");
     for (axis_id id = AXIS_COUNT; id-- > 0 && length < size;) {
         const short_text value = axis_format(&AXES[id], self->at[id]);
         if (!AXES[id].fallback || strcmp(value.text, AXES[id].fallback) != 0)

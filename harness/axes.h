@@ -2,11 +2,14 @@
 #pragma once
 
 #include "base/error.h"
+#include "presets.h"
 
 /* The sweep varies later axes faster. Those before AXIS_JOIN shape the data, so each workload is
  * generated once; cells that differ only from AXIS_ALGORITHM on are timed interleaved. */
 typedef enum {
     AXIS_KEY,
+    AXIS_GROUP_ROWS,
+    AXIS_CHAIN,
     AXIS_LAYOUT,
     AXIS_LEFT_ROWS,
     AXIS_RIGHT_ROWS,
@@ -18,6 +21,8 @@ typedef enum {
     AXIS_NULL_FRACTION,
     AXIS_JOIN,
     AXIS_BUILD,
+    AXIS_PLACED_BY,
+    AXIS_STATISTICS,
     AXIS_ROW_COST,
     AXIS_THREADS,
     AXIS_DOP,
@@ -44,7 +49,8 @@ extern const axis AXES[AXIS_COUNT];
 /* One point of the sweep. A name is held as its index. */
 typedef struct {
     double at[AXIS_COUNT];
-    const char *label; /* given by a preset, or NULL */
+    const preset_part *part; /* that it came from */
+    const char *scenario;    /* or NULL */
     uint64_t seed;
 } cell;
 

@@ -1,8 +1,8 @@
 /* The table on standard output, and progress on standard error. */
 #pragma once
 
+#include "figures.h"
 #include "sweep.h"
-#include "trial.h"
 
 typedef struct {
     const sweep *plan;
@@ -11,6 +11,7 @@ typedef struct {
     double began, last_report;
     double work, work_done;
     size_t cells_done;
+    double first_seconds; /* in a scenario, of the cell that the others are compared with */
     bool terminal;
 } console;
 

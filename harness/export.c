@@ -14,7 +14,7 @@ void list_cells(const sweep *plan) {
     for (const cell *shape = plan->cells; shape < plan->cells + plan->count; shape++) {
         char name[LONGEST_NAME];
         cell_name(shape, name, sizeof name);
-        print_line(json_pack("{ss ss? sI so}", "name", name, "cell", shape->label, "seed",
+        print_line(json_pack("{ss ss? sI so}", "name", name, "cell", shape->part->label, "seed",
                              (json_int_t)shape->seed, "axes", record_axes(shape)));
     }
 }
@@ -49,8 +49,9 @@ static json_t *describe_side(const workload_side *side) {
 void dump_workload(const sweep *plan) {
     if (isatty(STDOUT_FILENO))
         die(EXIT_USAGE, "--dump writes binary data; redirect it to a file or a pipe");
-    if (sweep_run_end(plan, 0, AXIS_BUILD) < plan->count)
-        die(EXIT_USAGE, "--dump takes one workload and one kind of join");
+    if (sweep_run_end(plan, 0, AXIS_BUILD) < plan->count ||
+        plan->cells->at[AXIS_CHAIN] != CHAIN_NONE)
+        die(EXIT_USAGE, "--dump takes one workload of two tables, and one kind of join");
     workload data;
     workload_generate(&data, plan->cells);
     const digest answer = oracle_answer(&data.answers, (sj_kind)plan->cells->at[AXIS_JOIN]);

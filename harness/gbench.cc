@@ -4,11 +4,13 @@
 
 #include <cstring>
 #include <sstream>
+#include <string>
 
-void gbench_start(char *program) {
-    char interleave[] = "--benchmark_enable_random_interleaving=true";
+void gbench_start(char *program, bool interleave) {
+    std::string order = "--benchmark_enable_random_interleaving=";
+    order += interleave ? "true" : "false";
     char every_case[] = "--benchmark_filter=all"; // whatever BENCHMARK_FILTER says
-    char *arguments[] = {program, interleave, every_case, nullptr};
+    char *arguments[] = {program, order.data(), every_case, nullptr};
     int count = 3;
     benchmark::Initialize(&count, arguments);
 }
@@ -24,10 +26,15 @@ static void iterate(benchmark::State &state, const gbench_case *self) {
     }
 }
 
-char *gbench_run(const gbench_case *cases, size_t count, unsigned repetitions) {
+char *gbench_run(const gbench_case *cases, size_t count, unsigned repetitions, gbench_hook *before,
+                 void *state) {
     for (const gbench_case *self = cases; self < cases + count; self++)
         // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the registry owns it
-        benchmark::RegisterBenchmark(self->name, iterate, self)
+        benchmark::RegisterBenchmark(self->name,
+                                     [=](benchmark::State &timer) {
+                                         before(state, static_cast<size_t>(self - cases));
+                                         iterate(timer, self);
+                                     })
             ->UseManualTime()
             ->MeasureProcessCPUTime()
             ->Unit(benchmark::kMillisecond)

@@ -1,6 +1,7 @@
 /* Google Benchmark for C. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #ifdef __cplusplus
@@ -17,11 +18,15 @@ typedef struct {
     void *state;
 } gbench_case;
 
-void gbench_start(char *program);
+/* If `interleave`, repetitions run in random order, so that drift falls on all cases alike. */
+void gbench_start(char *program, bool interleave);
 
-/* Runs the cases' repetitions in random order, so that drift falls on all alike. Returns the JSON
- * report, to be freed. */
-char *gbench_run(const gbench_case *cases, size_t count, unsigned repetitions);
+/* Called before each repetition of cases[index]. */
+typedef void gbench_hook(void *state, size_t index);
+
+/* Returns the JSON report, to be freed. */
+char *gbench_run(const gbench_case *cases, size_t count, unsigned repetitions, gbench_hook *before,
+                 void *state);
 
 #ifdef __cplusplus
 }

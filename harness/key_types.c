@@ -2,8 +2,6 @@
 
 #include "random.h"
 
-enum { ROWS_PER_USER = 1024 };
-
 static uint32_t value32(key_value key) {
     return key.spread ? permute_bits(key.number, 32, key.stream) : key.number;
 }
@@ -35,12 +33,12 @@ static size_t write_decimal(key_value key, char *out) {
 }
 
 static size_t write_user(key_value key, char *out) {
-    key.number /= ROWS_PER_USER;
+    key.number /= key.group_rows;
     return write_int32(key, out);
 }
 
 static size_t write_sequence(key_value key, char *out) {
-    sj_store(out, 0, 4, key.number % ROWS_PER_USER);
+    sj_store(out, 0, 4, key.number % key.group_rows);
     return 4;
 }
 

@@ -8,6 +8,7 @@ enum { MOST_KEY_COLUMNS = 2 };
 typedef struct {
     uint32_t number;
     bool spread; /* over the type's whole range, instead of counting up from 0 */
+    uint32_t group_rows;
     uint64_t stream;
 } key_value;
 
@@ -24,6 +25,9 @@ typedef struct {
     size_t count;
     key_column columns[MOST_KEY_COLUMNS];
 } key_type;
+
+/* The index of int64. */
+enum { KEY_INT64 = 1 };
 
 const key_type *key_type_at(size_t index);
 

@@ -22,7 +22,7 @@ static sj_context *create_context(const options *given) {
 static size_t measure(const options *given, const sweep *plan, sj_context *context, char *program) {
     record results;
     record_open(&results, given, sj_context_machine(context));
-    gbench_start(program);
+    gbench_start(program, !given->lockstep);
     const size_t failures = plan->count ? run_sweep(plan, context, &results)
                                         : run_kernels(&results, sj_context_machine(context));
     record_close(&results);
@@ -36,8 +36,8 @@ int main(int argc, char **argv) {
         if (given.lists[id])
             die(EXIT_USAGE, "--%s does not apply to --preset %s", AXES[id].flag,
                 given.preset->name);
-    if (kernels && (given.only || given.list || given.dump))
-        die(EXIT_USAGE, "--cell, --list and --dump do not apply to --preset %s",
+    if (kernels && (given.only || given.list || given.dump || given.explain))
+        die(EXIT_USAGE, "--cell, --list, --dump and --explain do not apply to --preset %s",
             given.preset->name);
 
     sj_context *context = create_context(&given);
@@ -50,6 +50,7 @@ int main(int argc, char **argv) {
     else
         failures = measure(&given, &plan, context, argv[0]);
     free(plan.cells);
+    free((void *)given.names);
     sj_context_destroy(context);
 
     if (failures)

@@ -8,10 +8,14 @@
 enum {
     FLAG_AXIS = 256,
     FLAG_PRESET = FLAG_AXIS + AXIS_COUNT,
+    FLAG_SCENARIO,
+    FLAG_EXPLAIN,
     FLAG_SEED,
     FLAG_REPETITIONS,
     FLAG_OUT,
     FLAG_CELL,
+    FLAG_NAME,
+    FLAG_LOCKSTEP,
     FLAG_LIST,
     FLAG_DUMP,
     FLAG_VERSION,
@@ -20,10 +24,14 @@ enum {
 
 static const struct option OTHER_FLAGS[] = {
     {"preset", required_argument, NULL, FLAG_PRESET},
+    {"scenario", required_argument, NULL, FLAG_SCENARIO},
+    {"explain", no_argument, NULL, FLAG_EXPLAIN},
     {"seed", required_argument, NULL, FLAG_SEED},
     {"repetitions", required_argument, NULL, FLAG_REPETITIONS},
     {"out", required_argument, NULL, FLAG_OUT},
     {"cell", required_argument, NULL, FLAG_CELL},
+    {"name", required_argument, NULL, FLAG_NAME},
+    {"lockstep", no_argument, NULL, FLAG_LOCKSTEP},
     {"list", no_argument, NULL, FLAG_LIST},
     {"dump", no_argument, NULL, FLAG_DUMP},
     {"version", no_argument, NULL, FLAG_VERSION},
@@ -35,8 +43,13 @@ static const char *preset_name(size_t index) {
     return preset_at(index) ? preset_at(index)->name : NULL;
 }
 
+static const char *scenario_name(size_t index) {
+    return scenario_at(index) ? scenario_at(index)->name : NULL;
+}
+
 /* These take one value, but are checked as axes are. */
 static const axis PRESET = {"preset", VALUE_NAME, .own_names = preset_name};
+static const axis SCENARIO = {"scenario", VALUE_NAME, .own_names = scenario_name};
 static const axis SEED = {"seed", VALUE_WHOLE, .most = UINT32_MAX};
 static const axis REPETITIONS = {"repetitions", VALUE_WHOLE, .least = 1, .most = 10000};
 
@@ -73,17 +86,24 @@ static void print_help(void) {
          "it");
     for (size_t i = 0; preset_at(i); i++)
         printf("                     %-8s %s\n", preset_at(i)->name, preset_at(i)->help);
+    puts("  --scenario NAME  a published case of skew, with its article's figures beside ours");
+    for (size_t i = 0; scenario_at(i); i++)
+        printf("                     %-13s %s\n", scenario_at(i)->name, scenario_at(i)->help);
     printf(
+        "  --explain        print each cell's plan, exchanges, popular keys and a diagnosis\n"
         "  --cell NAMES     only these of the preset's named cells\n"
         "  --seed N         of the generated data (default: 1)\n"
         "  --repetitions N  timed samples of each cell (default: %d, or the preset's)\n"
         "  --out FILE       write Google Benchmark JSON; Ctrl-C keeps the finished cells\n"
+        "  --name NAME      only the cell with this full name; may be repeated\n"
+        "  --lockstep       before each repetition, print \"ready\" and wait for a line of input\n"
         "  --list           print the cells as JSON lines instead of running them\n"
         "  --dump           write one cell's generated columns instead of running it\n"
         "  --version, --help\n\n"
         "Examples:\n"
         "  skewjoin-bench --preset quick --out run.json && skewjoin report run.json --out plots\n"
         "  skewjoin-bench --hot-fraction 0,0.75 --dop 4,64\n"
+        "  skewjoin-bench --scenario hybrid-chain --explain\n"
         "  skewjoin-bench --join left --null-fraction 0.75 --dop 2 --row-cost 200\n"
         "  skewjoin-bench --strategy shared --left-rows 32M --right-rows 1M --algorithm "
         "hash,radix\n\n"
@@ -102,7 +122,14 @@ static double single_value(const axis *self, const char *text) {
 static void apply_flag(options *self, int flag) {
     switch (flag) {
     case FLAG_PRESET:
-        self->preset = preset_at((size_t)single_value(&PRESET, optarg));
+    case FLAG_SCENARIO:
+        if (self->preset)
+            die(EXIT_USAGE, "give one --preset or --scenario");
+        self->preset = flag == FLAG_PRESET ? preset_at((size_t)single_value(&PRESET, optarg))
+                                           : scenario_at((size_t)single_value(&SCENARIO, optarg));
+        break;
+    case FLAG_EXPLAIN:
+        self->explain = true;
         break;
     case FLAG_SEED:
         self->seed = (uint64_t)single_value(&SEED, optarg);
@@ -115,6 +142,14 @@ static void apply_flag(options *self, int flag) {
         break;
     case FLAG_CELL:
         self->only = optarg;
+        break;
+    case FLAG_NAME:
+        self->names =
+            must(realloc((void *)self->names, (self->name_count + 1) * sizeof *self->names));
+        self->names[self->name_count++] = optarg;
+        break;
+    case FLAG_LOCKSTEP:
+        self->lockstep = true;
         break;
     case FLAG_LIST:
         self->list = true;
@@ -152,4 +187,11 @@ options options_parse(int argc, char **argv) {
     if (!self.repetitions)
         self.repetitions = self.preset ? self.preset->repetitions : DEFAULT_REPETITIONS;
     return self;
+}
+
+bool options_select(const options *self, const char *name) {
+    bool selected = self->name_count == 0;
+    for (size_t i = 0; i < self->name_count; i++)
+        selected |= strcmp(name, self->names[i]) == 0;
+    return selected;
 }

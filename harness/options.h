@@ -11,13 +11,18 @@ typedef struct {
     const preset *preset;          /* or NULL */
     const char *out;               /* or NULL */
     const char *only;              /* labels of the preset's parts to run, or NULL */
-    bool list, dump;
+    bool list, dump, explain;
+    bool lockstep;      /* wait for a turn before each repetition */
+    const char **names; /* if any, only the cells with these */
+    size_t name_count;
     uint64_t seed;
     unsigned repetitions;
 } options;
 
 /* Exits for --help and --version, and on bad usage. */
 options options_parse(int argc, char **argv);
+
+bool options_select(const options *self, const char *name);
 
 /* Prints the message and exits with `status`. */
 _Noreturn void die(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));

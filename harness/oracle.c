@@ -6,8 +6,6 @@
 #include "allocator.h"
 #include "parallel.h"
 
-#define NO_ROW UINT32_MAX
-
 enum { GRAIN = 1 << 18, LOOK_AHEAD = 24 };
 
 /* Odd, so that no factor can hide another. */
@@ -17,9 +15,13 @@ SJ_INLINE uint64_t factor(sj_side side, uint64_t row) {
     return (x ^ (x >> 31)) | 1;
 }
 
+SJ_INLINE uint64_t third_factor(uint64_t row) {
+    return row == SJ_NO_ROW ? 1 : factor(SJ_LEFT, ~row);
+}
+
 SJ_INLINE void add_alone(digest *sum, sj_side side, size_t row, bool wanted) {
     sum->rows += wanted;
-    sum->checksum += wanted * factor(side, row) * factor(sj_other(side), NO_ROW);
+    sum->checksum += wanted * factor(side, row) * factor(sj_other(side), SJ_NO_ROW);
 }
 
 static digest plus(digest a, digest b) {
@@ -64,12 +66,13 @@ static void solve_left(void *argument, size_t begin, size_t end) {
 }
 
 oracle oracle_solve(const uint32_t *left, size_t left_rows, const uint32_t *right,
-                    size_t right_rows, size_t keys) {
+                    size_t right_rows, size_t keys, const uint32_t *third) {
     solver self = {left, bulk_allocate((keys + 1) * sizeof(key_summary)), keys,
                    .mutex = PTHREAD_MUTEX_INITIALIZER};
     for (size_t row = 0; row < right_rows; row++) {
         __builtin_prefetch(&self.keys[right[sj_min(row + LOOK_AHEAD, right_rows - 1)]]);
-        self.keys[right[row]].factors += factor(SJ_RIGHT, row);
+        self.keys[right[row]].factors +=
+            factor(SJ_RIGHT, row) * (third ? third_factor(third[row]) : 1);
         self.keys[right[row]].rows++;
     }
     parallel_for(left_rows, GRAIN, solve_left, &self);
@@ -77,7 +80,7 @@ oracle oracle_solve(const uint32_t *left, size_t left_rows, const uint32_t *righ
         if (!key->wanted)
             self.total.right_unmatched =
                 plus(self.total.right_unmatched,
-                     (digest){key->rows, key->factors * factor(SJ_LEFT, NO_ROW)});
+                     (digest){key->rows, key->factors * factor(SJ_LEFT, SJ_NO_ROW)});
     bulk_free(self.keys);
     return self.total;
 }
@@ -106,12 +109,31 @@ static void sum_chunks(void *argument, size_t begin, size_t end) {
     uint64_t sum = 0;
     for (const sj_pairs *chunk = self->chunks + begin; chunk < self->chunks + end; chunk++)
         for (size_t i = 0; i < chunk->count; i++)
-            sum += factor(SJ_LEFT, chunk->left ? chunk->left[i] : NO_ROW) *
-                   factor(SJ_RIGHT, chunk->right ? chunk->right[i] : NO_ROW);
+            sum += factor(SJ_LEFT, chunk->left ? chunk->left[i] : SJ_NO_ROW) *
+                   factor(SJ_RIGHT, chunk->right ? chunk->right[i] : SJ_NO_ROW);
     atomic_fetch_add(&self->checksum, sum);
 }
 
+static uint32_t row_at(const sj_column *column, size_t i) {
+    return !column->validity || column->validity[i / 8] >> i % 8 & 1
+               ? ((const uint32_t *)column->values)[i]
+               : SJ_NO_ROW;
+}
+
+static digest digest_of_chain(const sj_input *rows) {
+    digest sum = {0};
+    for (const sj_column *chunk = rows->columns; chunk < rows->columns + rows->chunks * rows->keys;
+         chunk += rows->keys)
+        for (size_t i = 0; i < chunk->length; i++, sum.rows++)
+            sum.checksum += factor(SJ_LEFT, row_at(&chunk[0], i)) *
+                            factor(SJ_RIGHT, row_at(&chunk[1], i)) *
+                            third_factor(row_at(&chunk[2], i));
+    return sum;
+}
+
 digest digest_of(const sj_result *result) {
+    if (result->joins)
+        return digest_of_chain(&result->rows);
     summing self = {result->chunks, 0};
     parallel_for(result->chunk_count, 4, sum_chunks, &self);
     digest sum = {0, self.checksum};

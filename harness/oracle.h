@@ -18,9 +18,10 @@ typedef struct {
     digest pairs, left_matched, left_unmatched, left_null, right_unmatched;
 } oracle;
 
-/* Right rows have numbers below `keys`. Left rows have any, or NO_KEY for NULL. */
+/* Right rows have numbers below `keys`. Left rows have any, or NO_KEY for NULL. In a chain,
+ * `third` gives each right row's one partner in the third table, which multiplies its factor. */
 oracle oracle_solve(const uint32_t *left, size_t left_rows, const uint32_t *right,
-                    size_t right_rows, size_t keys);
+                    size_t right_rows, size_t keys, const uint32_t *third);
 digest oracle_answer(const oracle *self, sj_kind kind);
 
 digest digest_of(const sj_result *result);

@@ -7,6 +7,8 @@
 typedef struct {
     const char *label; /* may be NULL */
     const char *flags;
+    const char *article; /* in a scenario: what its source reports, or NULL */
+    double article_seconds;
 } preset_part;
 
 typedef struct {
@@ -16,7 +18,9 @@ typedef struct {
     const preset_part *parts; /* ended by one without flags. NULL: time the primitives instead. */
     bool fixed_tuning;        /* ignore this machine's cache sizes */
     bool limits_only;         /* of the machine, without the primitives */
+    bool scenario;
 } preset;
 
 /* NULL past the last. */
 const preset *preset_at(size_t index);
+const preset *scenario_at(size_t index);

@@ -8,6 +8,7 @@
 
 #include "allocator.h"
 #include "commit.h"
+#include "yardstick.h"
 
 enum { FORMAT = 1, MOST_ITERATIONS = 10000 };
 #define LEAST_SAMPLE_SECONDS 0.01
@@ -111,7 +112,8 @@ static void rename_entry(json_t *entry, const char *name) {
     json_object_set_new(entry, "run_name", json_string(name));
 }
 
-static timing adopt_family(record *self, const json_t *entries, size_t family, const char *name) {
+static timing adopt_family(record *self, const json_t *entries, size_t family, const char *name,
+                           const json_t *yardsticks) {
     timing timed = {.entries = json_array()};
     double *seconds = must(calloc(self->given->repetitions, sizeof *seconds));
     size_t index = 0, samples = 0;
@@ -121,8 +123,11 @@ static timing adopt_family(record *self, const json_t *entries, size_t family, c
             continue;
         json_array_append(timed.entries, entry);
         rename_entry(entry, name);
-        if (!json_object_get(entry, "aggregate_name"))
-            seconds[samples++] = json_number_value(json_object_get(entry, "real_time")) / 1e3;
+        if (json_object_get(entry, "aggregate_name"))
+            continue;
+        if (json_array_size(yardsticks))
+            json_object_set(entry, "yardstick_time", json_array_get(yardsticks, samples));
+        seconds[samples++] = json_number_value(json_object_get(entry, "real_time")) / 1e3;
     }
     if (samples != self->given->repetitions)
         die(EXIT_WRONG, "Google Benchmark did not run %s; is a BENCHMARK_ variable set?", name);
@@ -134,23 +139,52 @@ static timing adopt_family(record *self, const json_t *entries, size_t family, c
     return timed;
 }
 
+typedef struct {
+    bool lockstep;
+    json_t *yardsticks; /* an array for each case */
+} pacing;
+
+/* In lockstep another program sets the pace, and its own turns are the yardstick. */
+static void before_repetition(void *state, size_t index) {
+    const pacing *self = state;
+    if (interruption)
+        return;
+    if (!self->lockstep) {
+        json_array_append_new(json_array_get(self->yardsticks, index),
+                              json_real(yardstick_seconds() * 1e3));
+        return;
+    }
+    puts("ready");
+    (void)fflush(stdout);
+    for (int c = 0; c != '\n' && !interruption;)
+        if ((c = getchar()) == EOF)
+            interruption = SIGHUP;
+}
+
 bool record_time(record *self, const gbench_case *cases, size_t count, timing *timings) {
-    char *text = must(gbench_run(cases, count, self->given->repetitions));
+    pacing pace = {self->given->lockstep, must(json_array())};
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(pace.yardsticks, json_array());
+    char *text = must(gbench_run(cases, count, self->given->repetitions, before_repetition, &pace));
     json_error_t error;
     json_t *report = interruption ? NULL : json_loads(text, 0, &error);
     free(text);
-    if (!report && interruption)
+    if (!report && interruption) {
+        json_decref(pace.yardsticks);
         return false;
+    }
     if (!report)
         die(EXIT_WRONG, "cannot read Google Benchmark's report: %s", error.text);
 
     json_object_update_missing(self->context, json_object_get(report, "context"));
     for (size_t i = 0; i < count; i++)
-        timings[i] = adopt_family(self, json_object_get(report, "benchmarks"), i, cases[i].name);
+        timings[i] = adopt_family(self, json_object_get(report, "benchmarks"), i, cases[i].name,
+                                  json_array_get(pace.yardsticks, i));
     for (size_t i = 0; i < count; i++)
         record_describe(&timings[i],
                         json_pack("{sI}", "family_index", (json_int_t)self->families++));
     json_decref(report);
+    json_decref(pace.yardsticks);
     return true;
 }
 

@@ -21,8 +21,10 @@ static void run_rivals(runner *self, const cell *cells, size_t count, const work
     const bool finished = record_time(self->results, cases, count, timings);
     for (size_t i = 0; i < count; i++) {
         if (finished) {
-            trial_describe(&trials[i], &timings[i]);
+            figures_record(&trials[i], &timings[i]);
             console_row(&self->screen, &trials[i], &timings[i]);
+            if (self->results->given->explain)
+                trial_explain(&trials[i]);
             self->failures += !trial_verified(&trials[i]);
         }
         trial_release(&trials[i]);

@@ -46,6 +46,13 @@ static void check_cell(const cell *self, size_t available) {
             axis_format(&AXES[AXIS_ISA], self->at[AXIS_ISA]).text);
     if (self->at[AXIS_JOIN] == SJ_JOIN_NOT_IN && key_type_at((size_t)self->at[AXIS_KEY])->count > 1)
         die(EXIT_USAGE, "--join not_in takes one key column, and --key composite has two");
+    if (self->at[AXIS_PLACED_BY] > (double)key_type_at((size_t)self->at[AXIS_KEY])->count)
+        die(EXIT_USAGE, "--placed-by 2 needs --key composite");
+    if (self->at[AXIS_CHAIN] != CHAIN_NONE &&
+        (self->at[AXIS_JOIN] > SJ_JOIN_LEFT || self->at[AXIS_ROW_COST] > 0 ||
+         self->at[AXIS_PLACED_BY] > 0))
+        die(EXIT_USAGE,
+            "--chain takes --join inner or left, and neither --row-cost nor --placed-by");
     const double needed = workload_bytes(self);
     if (needed > (double)available)
         die(EXIT_USAGE,
@@ -53,7 +60,8 @@ static void check_cell(const cell *self, size_t available) {
             "is available",
             axis_format(&AXES[AXIS_LEFT_ROWS], self->at[AXIS_LEFT_ROWS]).text,
             axis_format(&AXES[AXIS_RIGHT_ROWS], self->at[AXIS_RIGHT_ROWS]).text,
-            self->at[AXIS_RIGHT_SKEW] > 0   ? " and this --right-skew"
+            workload_is_broadcast(self)     ? " broadcast to this --dop"
+            : self->at[AXIS_RIGHT_SKEW] > 0 ? " and this --right-skew"
             : self->at[AXIS_DUPLICATES] > 1 ? " and these --duplicates"
                                             : "",
             needed / 0x1p30, (double)available / 0x1p30);
@@ -95,12 +103,16 @@ static void add_part(sweep *self, const options *given, const preset_part *part,
     self->cells = must(realloc(self->cells, (earlier + product) * sizeof *self->cells));
     for (size_t index = 0; index < product; index++) {
         cell next = cell_at(lists, index, cores);
-        next.label = part->label;
+        next.part = part;
+        next.scenario = given->preset && given->preset->scenario ? given->preset->name : NULL;
         next.seed = given->seed;
         size_t same = 0;
         while (same < earlier && !cells_agree(&self->cells[same], &next, AXIS_COUNT))
             same++;
-        if (same == earlier)
+        char name[LONGEST_NAME] = "";
+        if (given->name_count)
+            cell_name(&next, name, sizeof name);
+        if (same == earlier && options_select(given, name))
             self->cells[self->count++] = next;
     }
 }
@@ -117,7 +129,7 @@ static const preset_part *find_part(const preset_part *parts, const char *label)
 }
 
 sweep sweep_plan(const options *given, const sj_machine *machine) {
-    static const preset_part PLAIN[] = {{NULL, ""}, {0}};
+    static const preset_part PLAIN[] = {{.flags = ""}, {0}};
     const preset_part *parts = given->preset ? given->preset->parts : PLAIN;
     sweep self = {0};
     for (const preset_part *part = parts; !given->only && part->flags; part++)
@@ -127,6 +139,8 @@ sweep sweep_plan(const options *given, const sj_machine *machine) {
         add_part(&self, given, find_part(parts, label), machine->default_threads);
     free(labels);
 
+    if (!self.count)
+        die(EXIT_USAGE, "--name: no cell has that name; --list gives them");
     const size_t available = sj_available_memory();
     for (size_t i = 0; i < self.count; i++)
         check_cell(&self.cells[i], available);

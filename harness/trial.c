@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "explain.h"
 #include "runtime/clock.h"
 
 /* The operator above the join: a chain that neither the compiler nor the CPU can shorten. */
@@ -25,9 +26,33 @@ static bool not_interrupted(void *state) {
     return !record_interruption();
 }
 
-static double run(void *state) {
-    trial *self = state;
+static void run_chain(trial *self, sj_options options) {
+    static const sj_column ONE_NULL = {"n", 1, .values = NULL};
+    static const sj_input JUST_NULL = {&ONE_NULL, 1, 1};
+    static const size_t COLUMNS[MOST_KEY_COLUMNS] = {0, 1};
+    static const sj_key_source OF_LEFT[] = {{0, 0}, {0, 1}}, OF_RIGHT[] = {{1, 0}, {1, 1}};
+    const workload_side *sides = self->data->sides;
+    const size_t keys = sides[SJ_LEFT].input.keys;
+    const sj_input *popular = options.popular[SJ_LEFT];
+    sj_input tables[] = {sides[0].input, sides[1].input, sides[2].input};
+    sj_step steps[] = {
+        {options.kind, false, keys, OF_LEFT, COLUMNS, {popular, options.popular[SJ_RIGHT]}},
+        {options.kind, false, keys, OF_RIGHT, COLUMNS, {popular, NULL}}};
+    const sj_key_source reference = {1, keys};
+    if (self->shape->at[AXIS_CHAIN] == CHAIN_PADDED) {
+        tables[1].keys++;
+        steps[1] = (sj_step){options.kind, false,   1,
+                             &reference,   COLUMNS, {popular ? &JUST_NULL : NULL, NULL}};
+    }
+    options.kind = SJ_JOIN_INNER;
+    options.popular[SJ_LEFT] = options.popular[SJ_RIGHT] = NULL;
+    sj_chain(self->context, tables, steps, MOST_JOINS, &options, &self->pending, &self->error);
+}
+
+static double run_once(trial *self, bool profile) {
     const double *at = self->shape->at;
+    const workload_side *sides = self->data->sides;
+    const bool informed = at[AXIS_STATISTICS] == STATISTICS_EXACT;
     const sj_options options = {
         .kind = (sj_kind)at[AXIS_JOIN],
         .strategy = sj_name(SJ_NAMES_STRATEGY, (size_t)at[AXIS_STRATEGY]),
@@ -36,24 +61,42 @@ static double run(void *state) {
         .algorithm = (sj_algorithm)at[AXIS_ALGORITHM],
         .isa = (sj_isa)at[AXIS_ISA],
         .build = (sj_build)at[AXIS_BUILD],
-        .on_pairs = at[AXIS_ROW_COST] > 0 ? burn : NULL,
+        .popular = {informed ? &sides[SJ_LEFT].popular : NULL,
+                    informed ? &sides[SJ_RIGHT].popular : NULL},
+        .placed_by = (size_t)at[AXIS_PLACED_BY],
+        .profile = profile,
+        .on_pairs = at[AXIS_ROW_COST] > 0 && !profile ? burn : NULL,
         .on_tick = not_interrupted,
         .state = self,
     };
     const double began = sj_now();
-    if (trial_verified(self) && !record_interruption())
-        sj_join(self->context, &self->data->sides[SJ_LEFT].input,
-                &self->data->sides[SJ_RIGHT].input, &options, &self->pending, &self->error);
-    return fmax(sj_now() - began, 1e-9);
+    if (!trial_verified(self) || record_interruption())
+        return 1e-9;
+    if (self->join_count > 1)
+        run_chain(self, options);
+    else
+        sj_join(self->context, &sides[SJ_LEFT].input, &sides[SJ_RIGHT].input, &options,
+                &self->pending, &self->error);
+    return sj_now() - began;
 }
 
-static void keep_stats(trial *self, const sj_stats *stats) {
-    self->peak_bytes = sj_max(self->peak_bytes, stats->peak_bytes);
-    sj_worker_stats *workers = self->workers + (size_t)self->kept * stats->dop;
-    memcpy(workers, stats->workers, stats->dop * sizeof *workers);
-    self->serial_seconds[self->kept] = stats->serial_seconds;
-    self->stats = *stats;
-    self->stats.workers = workers;
+static double run(void *state) {
+    return run_once(state, false);
+}
+
+static const sj_stats *joins_of(const sj_result *result) {
+    return result->joins ? result->joins : &result->stats;
+}
+
+static void keep_stats(trial *self) {
+    for (size_t j = 0; j < self->join_count; j++) {
+        join_history *join = &self->joins[j];
+        join->stats = joins_of(self->pending)[j];
+        self->peak_bytes = sj_max(self->peak_bytes, join->stats.peak_bytes);
+        join->stats.workers = memcpy(join->workers + (size_t)self->kept * join->stats.dop,
+                                     join->stats.workers, join->stats.dop * sizeof *join->workers);
+        join->serial_seconds[self->kept] = join->stats.serial_seconds;
+    }
     if (self->iterations && ++self->runs % self->iterations == 0 && self->kept < self->room)
         self->kept++;
 }
@@ -71,7 +114,7 @@ static void check(void *state) {
                   "wrong result: %" PRIu64 " rows with checksum %016" PRIx64 ", expected %" PRIu64
                   " with %016" PRIx64,
                   self->found.rows, self->found.checksum, expected.rows, expected.checksum);
-    keep_stats(self, &self->pending->stats);
+    keep_stats(self);
     sj_result_release(self->pending);
     self->pending = NULL;
 }
@@ -79,100 +122,30 @@ static void check(void *state) {
 gbench_case trial_start(trial *self, const cell *shape, const workload *data, sj_context *context,
                         unsigned repetitions) {
     *self = (trial){.shape = shape, .data = data, .context = context, .room = repetitions};
+    self->join_count = shape->at[AXIS_CHAIN] == CHAIN_NONE ? 1 : MOST_JOINS;
     cell_name(shape, self->name, sizeof self->name);
-    self->workers =
-        must(calloc((repetitions + 1) * (size_t)shape->at[AXIS_DOP], sizeof *self->workers));
-    self->serial_seconds = must(calloc(repetitions + 1, sizeof *self->serial_seconds));
+    for (join_history *join = self->joins; join < self->joins + self->join_count; join++) {
+        join->workers =
+            must(calloc((repetitions + 1) * (size_t)shape->at[AXIS_DOP], sizeof *join->workers));
+        join->serial_seconds = must(calloc(repetitions + 1, sizeof *join->serial_seconds));
+    }
     const double seconds = run(self);
     check(self);
     self->iterations = iterations_for(seconds);
     return (gbench_case){self->name, self->iterations, run, check, self};
 }
 
-/* The median over the kept runs of a worker's time in the phases `first` to `last`. */
-static double task_seconds(const trial *self, size_t worker, sj_phase first, sj_phase last) {
-    double seconds[self->kept];
-    for (size_t kept = 0; kept < self->kept; kept++) {
-        seconds[kept] = 0;
-        for (sj_phase phase = first; phase <= last; phase++)
-            seconds[kept] += self->workers[kept * self->stats.dop + worker].seconds[phase];
-    }
-    return median_of(seconds, self->kept);
-}
-
-double trial_modelled_seconds(const trial *self) {
-    /* Workers wait for each other after the exchange and before finishing, not after building. */
-    static const sj_phase TASKS[][2] = {{SJ_PHASE_PARTITION, SJ_PHASE_PARTITION},
-                                        {SJ_PHASE_BUILD, SJ_PHASE_PROBE},
-                                        {SJ_PHASE_FINISH, SJ_PHASE_FINISH}};
-    if (!self->kept || !self->stats.exchanged)
-        return NAN;
-    double total = median_of(self->serial_seconds, self->kept);
-    for (size_t task = 0; task < SJ_COUNT(TASKS); task++) {
-        double slowest = 0;
-        for (size_t worker = 0; worker < self->stats.dop; worker++)
-            slowest = fmax(slowest, task_seconds(self, worker, TASKS[task][0], TASKS[task][1]));
-        total += slowest;
-    }
-    return total;
-}
-
-static json_t *describe_workers(const trial *self) {
-    json_t *loads = json_array(), *times = json_object();
-    for (size_t worker = 0; worker < self->stats.dop; worker++)
-        json_array_append_new(loads, json_integer((json_int_t)self->stats.workers[worker].load));
-    for (sj_phase phase = 0; self->kept && phase < SJ_PHASE_COUNT; phase++) {
-        json_t *list = json_array();
-        bool ran = false;
-        for (size_t worker = 0; worker < self->stats.dop; worker++) {
-            const json_int_t microseconds = llround(task_seconds(self, worker, phase, phase) * 1e6);
-            json_array_append_new(list, json_integer(microseconds));
-            ran |= microseconds > 0;
-            if (phase == SJ_PHASE_PLAN)
-                break;
-        }
-        if (ran)
-            json_object_set(times, sj_name(SJ_NAMES_PHASE, phase), list);
-        json_decref(list);
-    }
-    return json_pack("{so so}", "load", loads, "microseconds", times);
-}
-
-static json_t *describe_run(const sj_stats *stats, const sj_machine *machine) {
-    json_t *cpus = json_array();
-    for (size_t thread = 0; thread < sj_min(stats->threads, machine->cpus); thread++)
-        json_array_append_new(cpus, json_integer(machine->places[thread].cpu));
-    return json_pack(
-        "{ss ss ss si si sI so}", "algorithm", sj_name(SJ_NAMES_ALGORITHM, stats->algorithm), "isa",
-        sj_name(SJ_NAMES_ISA, stats->isa), "build", stats->build == SJ_LEFT ? "left" : "right",
-        "partitions", stats->partitions, "threads", stats->threads, "popular_keys",
-        (json_int_t)stats->popular_keys, "cpus", cpus);
-}
-
-void trial_describe(const trial *self, const timing *timed) {
-    const sj_stats *stats = &self->stats;
-    const double modelled = trial_modelled_seconds(self);
-    record_describe(timed, record_axes(self->shape));
-    if (self->shape->label)
-        record_describe(timed, json_pack("{ss}", "cell", self->shape->label));
-    record_describe(timed, json_pack("{sI sf sI sI so sb}", "output_rows",
-                                     (json_int_t)self->found.rows, "overload", stats->overload,
-                                     "replicated_rows", (json_int_t)stats->replicated_rows,
-                                     "comparisons", (json_int_t)stats->comparisons, "modelled_time",
-                                     isnan(modelled) ? json_null() : json_real(modelled * 1e3),
-                                     "verified", trial_verified(self)));
-    if (!trial_verified(self))
-        record_describe(timed, json_pack("{sb ss}", "error_occurred", true, "error_message",
-                                         self->error.message));
-    json_object_update_new(json_array_get(timed->entries, 0),
-                           json_pack("{so sI so so}", "checksum",
-                                     json_sprintf("%016" PRIx64, self->found.checksum),
-                                     "peak_bytes", (json_int_t)self->peak_bytes, "ran",
-                                     describe_run(stats, sj_context_machine(self->context)),
-                                     "workers", describe_workers(self)));
+void trial_explain(trial *self) {
+    run_once(self, true);
+    if (self->pending)
+        explain(joins_of(self->pending), self->join_count, (sj_kind)self->shape->at[AXIS_JOIN]);
+    sj_result_release(self->pending);
+    self->pending = NULL;
 }
 
 void trial_release(trial *self) {
-    free(self->workers);
-    free(self->serial_seconds);
+    for (size_t j = 0; j < self->join_count; j++) {
+        free(self->joins[j].workers);
+        free(self->joins[j].serial_seconds);
+    }
 }

@@ -4,6 +4,15 @@
 #include "record.h"
 #include "workload.h"
 
+enum { MOST_JOINS = 2 };
+
+/* One of a cell's joins, in one run of each repetition. */
+typedef struct {
+    sj_stats stats;           /* of the last run */
+    sj_worker_stats *workers; /* [kept run * dop + worker] */
+    double *serial_seconds;
+} join_history;
+
 typedef struct {
     const cell *shape;
     const workload *data;
@@ -13,13 +22,11 @@ typedef struct {
     sj_result *pending; /* the last run's, until it is checked */
     sj_error error;     /* why the cell is not verified; empty if it is */
     digest found;
-    sj_stats stats; /* of the last run; its `workers` are those below */
     size_t peak_bytes;
 
-    /* One run of each repetition is kept for the model. */
     unsigned iterations, runs, kept, room;
-    sj_worker_stats *workers; /* [kept run * dop + worker] */
-    double *serial_seconds;
+    size_t join_count;
+    join_history joins[MOST_JOINS];
 } trial;
 
 /* Warms up, and returns what to time. */
@@ -30,8 +37,6 @@ SJ_INLINE bool trial_verified(const trial *self) {
     return !self->error.message[0];
 }
 
-/* The time that it would take with a core for each worker; NaN where there is no model. */
-double trial_modelled_seconds(const trial *self);
-
-void trial_describe(const trial *self, const timing *timed);
+/* Runs once more, untimed, and prints the plan and the diagnosis. */
+void trial_explain(trial *self);
 void trial_release(trial *self);

@@ -15,6 +15,20 @@ const char *layout_name(size_t index) {
     return index < SJ_COUNT(NAMES) ? NAMES[index] : NULL;
 }
 
+const char *chain_name(size_t index) {
+    static const char *const NAMES[] = {"none", "same-key", "padded"};
+    return index < SJ_COUNT(NAMES) ? NAMES[index] : NULL;
+}
+
+const char *statistics_name(size_t index) {
+    static const char *const NAMES[] = {"exact", "none"};
+    return index < SJ_COUNT(NAMES) ? NAMES[index] : NULL;
+}
+
+bool workload_is_broadcast(const cell *shape) {
+    return strcmp(sj_name(SJ_NAMES_STRATEGY, (size_t)shape->at[AXIS_STRATEGY]), "broadcast") == 0;
+}
+
 static size_t distinct_keys(const cell *shape) {
     return sj_divide_up((size_t)shape->at[AXIS_RIGHT_ROWS], (size_t)shape->at[AXIS_DUPLICATES]);
 }
@@ -35,8 +49,11 @@ double workload_bytes(const cell *shape) {
                             fmin(shape->at[AXIS_MATCH_RATE] + shape->at[AXIS_HOT_FRACTION], 1);
     const double pairs = shape->at[AXIS_JOIN] <= SJ_JOIN_FULL ? matching * partners : 0;
     /* For each input row: its key, a partitioned copy, and its number while generating. */
-    return (left + right) * (key_bytes + fmin(key_bytes, 8) + 4 + 4) + (double)keys * 16 +
-           fmax(pairs, left) * 8;
+    const double copies =
+        workload_is_broadcast(shape) ? fmin(left, right) * shape->at[AXIS_DOP] : 0;
+    const double one_join = (left + right) * (key_bytes + fmin(key_bytes, 8) + 4 + 4) +
+                            (double)keys * 16 + copies * 12 + fmax(pairs, left) * 8;
+    return one_join * (shape->at[AXIS_CHAIN] == CHAIN_NONE ? 1 : 2.5);
 }
 
 typedef struct {
@@ -110,7 +127,8 @@ static void write_validity(void *argument, size_t begin, size_t end) {
 /* Under a NULL goes a key that does have a partner, so a join that ignores validity is caught. */
 static key_value key_of(const generator *self, size_t row, uint64_t stream) {
     return (key_value){self->numbers[row] == NO_KEY ? 0 : self->numbers[row],
-                       self->shape->at[AXIS_LAYOUT] == LAYOUT_SPREAD, stream};
+                       self->shape->at[AXIS_LAYOUT] == LAYOUT_SPREAD,
+                       (uint32_t)self->shape->at[AXIS_GROUP_ROWS], stream};
 }
 
 static void write_fixed(void *argument, size_t begin, size_t end) {
@@ -166,6 +184,33 @@ static void write_column(generator *self) {
     }
 }
 
+static void write_keys(generator *self, const key_type *type, size_t first_column) {
+    for (size_t c = 0; c < type->count; c++) {
+        self->column = first_column + c;
+        self->format = &type->columns[c];
+        write_column(self);
+    }
+}
+
+/* Only the first Zipf ranks, the hot key and NULL can be popular. They are, from 1/4096 on. */
+static void collect_statistics(const generator *self) {
+    size_t counts[MOST_POPULAR] = {0}, count = 0;
+    workload_side *out = self->out;
+    for (size_t row = 0; row < self->rows; row++) {
+        const size_t number = self->numbers[row], absent = number >= self->keys;
+        const size_t slot = number == NO_KEY ? 0
+                            : number == self->keys - 1
+                                ? 1
+                                : 2 + (number - absent * self->keys) * 2 + absent;
+        if (slot < MOST_POPULAR && ++counts[slot] == self->rows / 4096 + 8)
+            out->popular_rows[count++] = (uint32_t)row;
+    }
+    for (size_t c = 0; c < out->input.keys; c++)
+        out->popular_columns[c] =
+            (sj_column){"I", count, out->popular_rows, .dictionary = &out->columns[c]};
+    out->popular = (sj_input){out->popular_columns, out->input.keys, 1};
+}
+
 /* Returns each row's key number. */
 static uint32_t *generate_side(workload_side *out, const cell *shape, sj_side side) {
     const bool left = side == SJ_LEFT;
@@ -182,27 +227,52 @@ static uint32_t *generate_side(workload_side *out, const cell *shape, sj_side si
         parallel_for(self.rows, GRAIN, write_validity, &self);
     }
     const key_type *type = key_type_at((size_t)shape->at[AXIS_KEY]);
-    for (self.column = 0; self.column < type->count; self.column++) {
-        self.format = &type->columns[self.column];
-        write_column(&self);
-    }
+    write_keys(&self, type, 0);
     out->input = (sj_input){out->columns, type->count, 1};
+    collect_statistics(&self);
     return self.numbers;
+}
+
+/* The third table has each key once, in random order. Returns each right row's partner in it. */
+static uint32_t *generate_third(workload *self, const cell *shape, const uint32_t *right) {
+    const bool padded = shape->at[AXIS_CHAIN] == CHAIN_PADDED;
+    const size_t right_rows = (size_t)shape->at[AXIS_RIGHT_ROWS];
+    const key_type *type = key_type_at(padded ? KEY_INT64 : (size_t)shape->at[AXIS_KEY]);
+    generator third = {shape, padded ? right_rows : distinct_keys(shape), .out = &self->sides[2]};
+    third.numbers = bulk_allocate(third.rows * sizeof *third.numbers);
+    uint32_t *partners = bulk_allocate(right_rows * sizeof *partners);
+    for (uint32_t number = 0; number < third.rows; number++)
+        third.numbers[permute(number, third.rows, stream_of(&third, 5))] = number;
+    for (uint32_t row = 0; row < right_rows; row++)
+        partners[row] = permute(padded ? row : right[row], third.rows, stream_of(&third, 5));
+    write_keys(&third, type, 0);
+    third.out->input = (sj_input){third.out->columns, type->count, 1};
+
+    for (uint32_t row = 0; padded && row < right_rows; row++)
+        third.numbers[row] = row;
+    third.out = &self->sides[SJ_RIGHT];
+    if (padded)
+        write_keys(&third, type, third.out->input.keys);
+    bulk_free(third.numbers);
+    return partners;
 }
 
 void workload_generate(workload *self, const cell *shape) {
     *self = (workload){0};
     uint32_t *left = generate_side(&self->sides[SJ_LEFT], shape, SJ_LEFT);
     uint32_t *right = generate_side(&self->sides[SJ_RIGHT], shape, SJ_RIGHT);
+    uint32_t *third =
+        shape->at[AXIS_CHAIN] == CHAIN_NONE ? NULL : generate_third(self, shape, right);
     self->answers = oracle_solve(left, (size_t)shape->at[AXIS_LEFT_ROWS], right,
-                                 (size_t)shape->at[AXIS_RIGHT_ROWS], distinct_keys(shape));
+                                 (size_t)shape->at[AXIS_RIGHT_ROWS], distinct_keys(shape), third);
     bulk_free(left);
     bulk_free(right);
+    bulk_free(third);
 }
 
 void workload_release(workload *self) {
-    for (workload_side *side = self->sides; side < self->sides + 2; side++) {
-        for (size_t c = 0; c < MOST_KEY_COLUMNS; c++)
+    for (workload_side *side = self->sides; side < self->sides + SJ_COUNT(self->sides); side++) {
+        for (size_t c = 0; c < MOST_COLUMNS; c++)
             bulk_free(side->values[c]);
         bulk_free(side->text);
         bulk_free(side->validity);

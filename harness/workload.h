@@ -8,23 +8,38 @@
 
 typedef enum { LAYOUT_SPREAD, LAYOUT_DENSE, LAYOUT_SORTED } layout;
 
+/* The second join is on the right side's key, or on another of its columns. */
+typedef enum { CHAIN_NONE, CHAIN_SAME_KEY, CHAIN_PADDED } chain_shape;
+typedef enum { STATISTICS_EXACT, STATISTICS_NONE } statistics;
+
 /* NULL past the last. */
 const char *layout_name(size_t index);
+const char *chain_name(size_t index);
+const char *statistics_name(size_t index);
+
+enum { MOST_COLUMNS = MOST_KEY_COLUMNS + 1, MOST_POPULAR = 258 };
 
 typedef struct {
     sj_input input;
-    sj_column columns[MOST_KEY_COLUMNS];
-    void *values[MOST_KEY_COLUMNS];
-    size_t value_bytes[MOST_KEY_COLUMNS];
+    sj_column columns[MOST_COLUMNS];
+    void *values[MOST_COLUMNS];
+    size_t value_bytes[MOST_COLUMNS];
     void *text;
     size_t text_bytes;
     uint8_t *validity;
+
+    /* Statistics: a row for each popular key, as indices into the columns. */
+    sj_input popular;
+    sj_column popular_columns[MOST_KEY_COLUMNS];
+    uint32_t popular_rows[MOST_POPULAR];
 } workload_side;
 
 typedef struct {
-    workload_side sides[2];
+    workload_side sides[3]; /* the third in a chain only */
     oracle answers;
 } workload;
+
+bool workload_is_broadcast(const cell *shape);
 
 /* About the most memory that a cell needs: inputs, the join's scratch and its output. */
 double workload_bytes(const cell *shape);

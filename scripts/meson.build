@@ -1,7 +1,11 @@
 python = import('python').find_installation(pure: false)
 python.extension_module(
   '_native',
-  'skewjoin/_native.c',
+  'native/describe.c',
+  'native/inputs.c',
+  'native/module.c',
+  'native/results.c',
+  'native/run.c',
   dependencies: [skewjoin_dep, python.dependency()],
   subdir: 'skewjoin',
   install: true,
@@ -9,6 +13,11 @@ python.extension_module(
 install_subdir(
   'skewjoin',
   install_dir: python.get_install_dir(),
-  exclude_files: ['_native.c'],
-  exclude_directories: ['__pycache__', 'peers/__pycache__', 'report/__pycache__'],
+  exclude_directories: [
+    '__pycache__',
+    'advisor/__pycache__',
+    'peers/__pycache__',
+    'regression/__pycache__',
+    'report/__pycache__',
+  ],
 )

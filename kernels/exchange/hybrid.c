@@ -1,24 +1,24 @@
 /* hybrid: Oracle 12c's HYBRID HASH distribution. A very small build side is broadcast. Otherwise
  * the probe rows of popular keys are dealt to all workers, their partners are broadcast, and the
- * rest is hashed. NULL is never popular. */
+ * rest is hashed. NULL is never popular, and only a base table is examined. */
 #include "exchange/popular.h"
-#include "exchange/strategy.h"
 
 /* Oracle's rule: ten of a histogram's 254 buckets, and in any case 30% of the rows. */
 #define DEFAULT_SHARE (10.0 / 254)
 #define HIGHEST_SHARE 0.30
 
 void sj_plan_hybrid(const sj_planning *planning, sj_route *route) {
-    route->nulls = SJ_NULLS_HASHED;
-    if (planning->keys->sources[route->build].rows < 2 * (size_t)route->dop) {
+    const sj_side probe = sj_other(route->build);
+    if (planning->rows[route->build] < 2 * (uint64_t)route->dop) {
         route->broadcast = true;
-        return;
+        route->nulls[probe] = SJ_NULLS_DEALT;
+    } else if (!planning->derived[probe]) {
+        const double asked = planning->options->popular_share;
+        const double share = asked == 0              ? DEFAULT_SHARE
+                             : asked < HIGHEST_SHARE ? asked
+                                                     : HIGHEST_SHARE;
+        sj_popular_list popular = {0};
+        sj_find_popular(planning, probe, share, &popular);
+        sj_route_set_popular(route, planning->keys, popular.keys, popular.count, planning->arena);
     }
-    const double asked = planning->options->popular_share;
-    const double share = asked == 0 ? DEFAULT_SHARE : asked < HIGHEST_SHARE ? asked : HIGHEST_SHARE;
-    sj_popular_list popular = {0};
-    sj_find_popular(planning->keys, sj_other(route->build), share, &popular, planning->arena);
-    for (size_t i = 0; i < popular.count; i++)
-        popular.keys[i].ways = route->dop;
-    sj_route_set_popular(route, planning->keys, popular.keys, popular.count, planning->arena);
 }

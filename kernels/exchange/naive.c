@@ -3,5 +3,5 @@
 
 void sj_plan_naive(const sj_planning *planning, sj_route *route) {
     (void)planning;
-    route->nulls = SJ_NULLS_HASHED;
+    route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] = SJ_NULLS_HASHED;
 }

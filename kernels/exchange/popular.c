@@ -15,8 +15,31 @@ typedef struct {
     uint32_t first_row, last_row;
 } tally;
 
-void sj_find_popular(const sj_keys *keys, sj_side side, double share, sj_popular_list *list,
-                     sj_arena *arena) {
+bool sj_popular_reserve(sj_popular_list *list, size_t more, sj_arena *arena) {
+    sj_popular_key *grown = sj_arena_allocate(arena, (list->count + more) * sizeof *grown);
+    for (size_t i = 0; grown && i < list->count; i++)
+        grown[i] = list->keys[i];
+    list->keys = grown ? grown : list->keys;
+    return grown != NULL;
+}
+
+static void find_in_census(const sj_planning *planning, sj_side side, double share,
+                           sj_popular_list *list) {
+    if (!sj_popular_reserve(list, planning->heavy_count, planning->arena))
+        return;
+    for (const sj_heavy_key *key = planning->heavy; key < planning->heavy + planning->heavy_count;
+         key++) {
+        const double rows = (double)key->summary.rows[side];
+        if (rows >= LEAST_HITS && rows >= share * (double)planning->rows[side])
+            list->keys[list->count++] =
+                (sj_popular_key){key->code, rows, side, planning->options->dop};
+    }
+}
+
+static void find_in_sample(const sj_planning *planning, sj_side side, double share,
+                           sj_popular_list *list) {
+    const sj_keys *keys = planning->keys;
+    sj_arena *arena = planning->arena;
     const size_t rows = keys->sources[side].rows, affordable = rows / ROWS_PER_SAMPLED;
     const double needed = HITS_AT_THRESHOLD / share;
     const size_t wanted = needed < (double)affordable ? (size_t)needed : affordable;
@@ -31,9 +54,7 @@ void sj_find_popular(const sj_keys *keys, sj_side side, double share, sj_popular
     const uint32_t *ids =
         sj_index_number(&index, keys->simd, keys->width, sample.batch, &distinct, arena);
     tally *tallies = sj_arena_zeroed(arena, distinct * sizeof *tallies);
-    sj_popular_key *grown =
-        sj_arena_allocate(arena, (list->count + sample.batch.count / LEAST_HITS) * sizeof *grown);
-    if (!ids || !tallies || !grown)
+    if (!ids || !tallies || !sj_popular_reserve(list, sample.batch.count / LEAST_HITS, arena))
         return;
     for (size_t i = 0; i < sample.batch.count; i++) {
         tally *key = &tallies[ids[i]];
@@ -42,15 +63,24 @@ void sj_find_popular(const sj_keys *keys, sj_side side, double share, sj_popular
         key->last_row = sample.batch.rows[i];
     }
 
-    for (size_t i = 0; i < list->count; i++)
-        grown[i] = list->keys[i];
-    list->keys = grown;
     const double sampled = (double)sample.looked_at;
     for (const tally *key = tallies; key < tallies + distinct; key++) {
         /* In sorted input any key with a few rows can fill one run, so it must be seen in two. */
         if (key->hits >= LEAST_HITS && key->hits >= share * sampled &&
             key->last_row - key->first_row >= SJ_SAMPLE_RUN)
-            grown[list->count++] = (sj_popular_key){
-                .code = key->code, .rows = key->hits / sampled * (double)rows, .spread = side};
+            list->keys[list->count++] = (sj_popular_key){
+                key->code, key->hits / sampled * (double)rows, side, planning->options->dop};
     }
+}
+
+void sj_find_popular(const sj_planning *planning, sj_side side, double share,
+                     sj_popular_list *list) {
+    (planning->forecasting ? find_in_census : find_in_sample)(planning, side, share, list);
+}
+
+sj_popular_list sj_find_worth_spreading(const sj_planning *planning) {
+    sj_popular_list list = {0};
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        sj_find_popular(planning, side, SJ_WORTH_SPREADING / planning->options->dop, &list);
+    return list;
 }

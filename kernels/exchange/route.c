@@ -22,108 +22,178 @@ void sj_route_set_popular(sj_route *route, const sj_keys *keys, const sj_popular
     route->popular = popular;
 }
 
-size_t sj_route_lanes(const sj_route *route) {
-    return route->partitions + 1 + (route->popular_count ? 2 : 0);
+const sj_popular_key *sj_route_popular(const sj_route *route, uint64_t code) {
+    uint32_t found = SJ_MISS;
+    if (route->popular_count)
+        sj_index_find(&route->popular_index, sj_batch_of(&code, NULL, 1), &found);
+    return found == SJ_MISS ? NULL : &route->popular[found];
 }
 
-sj_lane sj_route_lane(const sj_route *route, size_t lane) {
-    if (lane < route->partitions)
-        return (sj_lane){.copied = route->broadcast,
-                         .build = route->build,
-                         .shared_bits = sj_bit_width(route->partitions - 1)};
-    if (lane == route->partitions)
-        return (sj_lane){.nulls = true};
-    return (sj_lane){.copied = true, .build = (sj_side)(lane - route->partitions - 1)};
+uint32_t sj_route_way(const sj_route *route, uint32_t top, uint32_t way) {
+    const uint32_t worker = sj_worker_of(top, route->dop) + way;
+    return worker < route->dop ? worker : worker - route->dop;
 }
 
 /* Multiples of the golden ratio deal rows out as evenly as a counter does, whichever worker scans
  * them, and a key that recurs every n rows does not stick to one worker. */
-static uint32_t spread(uint32_t row, uint32_t ways) {
+static uint32_t deal(uint32_t row, uint32_t ways) {
     return sj_scale(row, SJ_GOLDEN, ways);
 }
 
-static size_t send_nulls(const sj_route *route, sj_side side, const uint32_t *rows, size_t n,
-                         sj_partitioner *to) {
-    static const sj_codes NO_CODES;
-    const uint32_t dop = route->dop, lane = route->partitions * dop;
-    const uint32_t home = sj_worker_of(sj_mix32(NULL_TAG), dop);
-    uint32_t workers[SJ_BATCH + SJ_SLACK];
-    if (route->broadcast && side != route->build) {
-        to->simd->scale(4, rows, n, SJ_GOLDEN, dop, 1, workers);
-    } else if (route->nulls == SJ_NULLS_REMAPPED) {
-        for (size_t i = 0; i < n; i++)
-            workers[i] = NULL_TAG + rows[i] % SJ_NULL_STAND_INS;
-        to->simd->hash(4, workers, n, workers);
-        to->simd->scale(4, workers, n, SJ_GOLDEN, dop, 1, workers);
+uint32_t sj_route_null_home(const sj_route *route, sj_side side, uint32_t row) {
+    if (route->nulls[side] == SJ_NULLS_DEALT)
+        return deal(row, route->dop);
+    const uint32_t stand_in = route->nulls[side] == SJ_NULLS_REMAPPED ? row % SJ_NULL_STAND_INS : 0;
+    return sj_worker_of(sj_mix32(NULL_TAG + stand_in), route->dop);
+}
+
+size_t sj_route_lanes(const sj_route *route) {
+    return route->scheduled ? 1 : route->partitions + 1 + (route->popular_count ? 2 : 0);
+}
+
+sj_lane sj_route_lane(const sj_route *route, size_t index) {
+    sj_lane lane = {.stayed = {route->at_home[SJ_LEFT], route->at_home[SJ_RIGHT]}};
+    if (index < route->partitions) {
+        lane.copied = route->broadcast;
+        lane.build = route->build;
+        lane.shared_bits = sj_bit_width(route->partitions - 1);
+    } else if (index == route->partitions) {
+        lane.nulls = true;
     } else {
-        for (size_t i = 0; i < n; i++)
-            workers[i] = home;
+        lane.copied = true;
+        lane.build = (sj_side)(index - route->partitions - 1);
     }
+    lane.stayed[sj_other(lane.build)] |= lane.copied && route->keep;
+    return lane;
+}
+
+const char *sj_route_method(const sj_route *route, sj_side side) {
+    if (route->at_home[side] || (route->broadcast && route->keep && side != route->build))
+        return NULL;
+    if (route->broadcast)
+        return side == route->build ? "broadcast" : "round-robin";
+    if (route->scheduled)
+        return "hash to virtual partitions";
+    bool spread = false, copied = false;
+    for (size_t i = 0; i < route->popular_count; i++)
+        *(route->popular[i].spread == side ? &spread : &copied) = true;
+    if (spread && copied)
+        return "hash; popular keys spread or copied";
+    if (spread)
+        return route->keep ? "hash; popular keys kept" : "hash; popular keys spread";
+    return copied ? "hash; partners of popular keys copied" : "hash";
+}
+
+void sj_send_nulls(sj_sender *sender, const uint32_t *rows, size_t n) {
+    static const sj_codes NO_CODES;
+    const sj_route route = *sender->route; /* a copy, so that the loop can be unswitched */
+    const sj_side side = sender->side;
+    uint32_t destinations[SJ_BATCH];
     for (size_t i = 0; i < n; i++)
-        workers[i] += lane;
-    sj_partitioner_add(to, sj_batch_of(&NO_CODES, rows, n), workers);
-    return n;
+        destinations[i] =
+            route.partitions * route.homes + sj_route_null_home(&route, side, rows[i]);
+    sj_partitioner_add(sender->to, sj_batch_of(&NO_CODES, rows, n), destinations);
+    sender->sent += n;
 }
 
-static size_t send_broadcast(const sj_route *route, sj_side side, sj_batch batch,
-                             sj_partitioner *to) {
-    uint32_t lanes[SJ_BATCH + SJ_SLACK], destinations[SJ_BATCH];
-    to->simd->scale(to->width, batch.codes, batch.count, 1, route->partitions, 1, lanes);
-    const uint32_t copies = side == route->build ? route->dop : 1;
+/* Sends each row to its partition at `copies` consecutive homes, from `first` or from homes[i]. */
+static void send_to(sj_sender *sender, sj_batch batch, const uint32_t *homes, uint32_t first,
+                    uint32_t copies) {
+    const sj_route *route = sender->route;
+    sj_partitioner *to = sender->to;
+    uint32_t destinations[SJ_BATCH + SJ_SLACK];
+    to->simd->scale(to->width, batch.codes, batch.count, 1, route->partitions, 1, destinations);
+    for (size_t i = 0; i < batch.count; i++)
+        destinations[i] = destinations[i] * route->homes + (homes ? homes[i] : first);
     for (uint32_t copy = 0; copy < copies; copy++) {
-        for (size_t i = 0; i < batch.count; i++)
-            destinations[i] = lanes[i] * route->dop +
-                              (side == route->build ? copy : spread(batch.rows[i], route->dop));
         sj_partitioner_add(to, batch, destinations);
+        for (size_t i = 0; i < batch.count; i++)
+            destinations[i]++;
     }
-    return batch.count * copies;
 }
 
-static uint32_t popular_destination(const sj_route *route, const sj_popular_key *key, size_t width,
-                                    uint32_t way) {
-    const uint32_t worker = sj_worker_of(sj_top(key->code, width), route->dop) + way;
-    return (route->partitions + 1 + sj_other(key->spread)) * route->dop +
-           (worker < route->dop ? worker : worker - route->dop);
-}
-
-/* Redirects the rows of popular keys, and sends all but the first copy of their partners. */
-static size_t divert_popular(const sj_route *route, sj_side side, sj_batch batch,
-                             uint32_t *destinations, sj_partitioner *to) {
-    uint32_t found[SJ_BATCH + SJ_SLACK], hits[SJ_BATCH + SJ_SLACK];
-    sj_mask mask;
-    sj_index_find(&route->popular_index, batch, found);
-    to->simd->equals(found, batch.count, SJ_MISS, &mask);
-    sj_mask_invert(&mask);
-    const size_t count = to->simd->select(&mask, 0, batch.count, hits);
-
-    size_t copies = 0;
+/* Gives the rows of popular keys their destinations, and sends all but the first copy of their
+ * partners. Returns the number that stay. */
+static size_t divert(sj_sender *sender, sj_batch batch, const uint32_t *found,
+                     const sj_mask *popular, uint32_t *destinations) {
+    const sj_route route = *sender->route;
+    const size_t width = sender->to->width;
+    uint32_t hits[SJ_BATCH + SJ_SLACK];
+    const size_t count = sender->to->simd->select(popular, 0, batch.count, hits);
+    size_t stay = 0;
     for (size_t j = 0; j < count; j++) {
         const uint32_t i = hits[j];
-        const sj_popular_key *key = &route->popular[found[i]];
-        const uint32_t own_way = key->spread == side ? spread(batch.rows[i], key->ways) : 0;
-        destinations[i] = popular_destination(route, key, to->width, own_way);
-        for (uint32_t way = 1; key->spread != side && way < key->ways; way++, copies++) {
-            const uint32_t destination = popular_destination(route, key, to->width, way);
-            sj_partitioner_add(to, sj_batch_of(&key->code, &batch.rows[i], 1), &destination);
+        const sj_popular_key *key = &route.popular[found[i]];
+        const uint32_t lane = (route.partitions + 1 + sj_other(key->spread)) * route.homes;
+        const uint32_t top = sj_top(key->code, width);
+        if (key->spread == sender->side) {
+            stay += route.keep;
+            destinations[i] =
+                lane + (route.keep ? sender->worker
+                                   : sj_route_way(&route, top, deal(batch.rows[i], key->ways)));
+            continue;
         }
+        destinations[i] = lane + sj_route_way(&route, top, 0);
+        for (uint32_t way = 1; way < key->ways; way++) {
+            const uint32_t destination = lane + sj_route_way(&route, top, way);
+            sj_partitioner_add(sender->to, sj_batch_of(&key->code, &batch.rows[i], 1),
+                               &destination);
+        }
+        sender->copies += key->ways - 1;
+        sender->sent += key->ways - 1;
     }
-    return copies;
+    return stay;
 }
 
-size_t sj_route_send(const sj_route *route, sj_side side, const sj_encoded *encoded,
-                     sj_partitioner *to) {
-    const sj_batch batch = encoded->batch;
-    size_t sent = 0;
-    if (encoded->null_rows && encoded->nulls)
-        sent += send_nulls(route, side, encoded->null_rows, encoded->nulls, to);
-    if (route->broadcast)
-        return sent + send_broadcast(route, side, batch, to);
+/* Returns the number that travel, copies aside. */
+static size_t send_by_hash(sj_sender *sender, sj_batch batch) {
+    const sj_route *route = sender->route;
+    const sj_primitives *simd = sender->to->simd;
+    const size_t width = sender->to->width;
+    uint32_t destinations[SJ_BATCH + SJ_SLACK], found[SJ_BATCH + SJ_SLACK];
+    uint32_t rows[SJ_BATCH + SJ_SLACK];
+    sj_codes codes;
+    sj_mask ordinary, popular;
+    size_t stay = 0;
+    simd->route(width, batch.codes, batch.count, route->partitions, route->homes, destinations);
+    sj_mask_fill(&ordinary, true);
+    if (route->popular_count) {
+        sj_index_find(&route->popular_index, batch, found);
+        simd->equals(found, batch.count, SJ_MISS, &ordinary);
+    }
+    popular = ordinary;
+    sj_mask_invert(&popular);
+    if (route->popular_count && sender->filter != SJ_ORDINARY_ROWS)
+        stay = divert(sender, batch, found, &popular, destinations);
+    if (sender->filter != SJ_ALL_ROWS) {
+        const sj_mask *wanted = sender->filter == SJ_ORDINARY_ROWS ? &ordinary : &popular;
+        simd->compress(width, batch.codes, wanted, batch.count, &codes);
+        simd->compress(4, batch.rows, wanted, batch.count, rows);
+        batch = sj_batch_of(&codes, rows,
+                            simd->compress(4, destinations, wanted, batch.count, destinations));
+    }
+    sj_partitioner_add(sender->to, batch, destinations);
+    return batch.count - stay;
+}
 
-    uint32_t destinations[SJ_BATCH + SJ_SLACK];
-    to->simd->route(to->width, batch.codes, batch.count, route->partitions, route->dop,
-                    destinations);
-    if (route->popular_count)
-        sent += divert_popular(route, side, batch, destinations, to);
-    sj_partitioner_add(to, batch, destinations);
-    return sent + batch.count;
+void sj_send(sj_sender *sender, sj_batch batch, const uint32_t *tops) {
+    const sj_route *route = sender->route;
+    const bool spread = route->broadcast && sender->side != route->build;
+    size_t travelled = batch.count;
+    if (spread ? route->keep : route->left_stays && sender->side == SJ_LEFT && !route->scheduled) {
+        send_to(sender, batch, NULL, sender->worker, 1);
+        travelled = 0;
+    } else if (spread || tops) {
+        uint32_t homes[SJ_BATCH + SJ_SLACK];
+        sender->to->simd->scale(4, spread ? batch.rows : tops, batch.count, SJ_GOLDEN, route->homes,
+                                1, homes);
+        send_to(sender, batch, homes, 0, 1);
+    } else if (route->broadcast) {
+        send_to(sender, batch, NULL, 0, route->dop);
+        sender->copies += batch.count * (route->dop - 1);
+        travelled *= route->dop;
+    } else {
+        travelled = send_by_hash(sender, batch);
+    }
+    sender->sent += route->at_home[sender->side] ? 0 : travelled;
 }

@@ -3,13 +3,25 @@
 
 #include "exchange/route.h"
 
+/* A key with many rows, counted exactly. */
+typedef struct {
+    uint64_t code;
+    sj_key_summary summary;
+} sj_heavy_key;
+
 typedef struct {
     const sj_keys *keys;
     const sj_options *options;
     sj_arena *arena;
+    uint64_t rows[2];
+    bool derived[2]; /* the side is the output of an earlier join */
+    /* For a forecast, which has these instead of rows to sample. */
+    bool forecasting;
+    const sj_heavy_key *heavy;
+    size_t heavy_count;
 } sj_planning;
 
-/* `route` comes with its dop and build side, and otherwise hashes everything. */
+/* `route` comes with its dop and build side, and otherwise hashes everything to `dop` homes. */
 typedef void sj_planner(const sj_planning *planning, sj_route *route);
 
 typedef struct {
@@ -20,4 +32,5 @@ typedef struct {
 /* NULL past the last. */
 const sj_strategy *sj_strategy_at(size_t index);
 
-sj_planner sj_plan_naive, sj_plan_hybrid, sj_plan_remapped;
+/* Everything but the partitions. */
+sj_route sj_strategy_route(const sj_strategy *strategy, const sj_planning *planning, sj_side build);

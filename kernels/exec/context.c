@@ -52,7 +52,11 @@ size_t sj_context_trim(sj_context *context) {
     return sj_memory_trim(context->memory, false);
 }
 
-sj_status sj_context_enter(sj_context *context, sj_error *error) {
+sj_status sj_context_enter(sj_context *context, sj_result **result, sj_error *error) {
+    if (result)
+        *result = NULL;
+    if (!context || !result)
+        return sj_refuse(error, SJ_INVALID, "a join needs a context and a place for its result");
     const sj_locked locked = sj_pool_has_calling_thread(&context->pool)
                                  ? SJ_ALREADY_HELD
                                  : sj_lock_acquire(&context->lock);

@@ -17,6 +17,7 @@ struct sj_context {
     sj_pool pool;
 };
 
-/* Waits for the context to be free. Renews its threads and topology if the process has changed. */
-sj_status sj_context_enter(sj_context *context, sj_error *error);
+/* Clears *result, and waits for the context to be free. Renews its threads and topology if the
+ * process has changed. */
+sj_status sj_context_enter(sj_context *context, sj_result **result, sj_error *error);
 void sj_context_leave(sj_context *context);

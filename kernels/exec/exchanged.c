@@ -1,166 +1,244 @@
-/* The exchanged join: shared-nothing workers, run as tasks by the threads.
- *
- *   1. Each worker scans its slice of both sides and copies every row to its owner.
- *   2. Each worker joins what it received, lane by lane. Nobody helps a busy one.
- *   3. If copied rows are to be emitted alone, each worker does so for its slice of the ledger.
- *
- * In step 1 a thread runs neighbouring workers in order, so rows reach their owner in input order
- * on any number of threads, and even the counted comparisons do not depend on it. */
-#include "exec/execution.h"
+#include "exec/exchanged.h"
 
+#include "base/hash.h"
+
+/* What one worker joins with one table. */
 typedef struct {
-    sj_execution *execution;
-    sj_route route;
-    sj_ledger *ledgers[2];
-    atomic_size_t replicated;
-} exchange;
+    sj_partition rows[2];
+    sj_lane lane;
+    bool copied[2];
+} local_join;
 
-static void scan_slice(exchange *self, sj_thread *thread, sj_side side, size_t worker,
-                       sj_partitioner *to) {
+static void join_locally(const sj_exchange *self, sj_thread *thread, size_t worker,
+                         const local_join *work) {
     sj_execution *execution = self->execution;
-    const size_t rows = execution->keys.sources[side].rows, dop = self->route.dop;
-    const size_t begin = sj_slice_start(rows, worker, dop);
-    const size_t end = sj_slice_start(rows, worker + 1, dop);
-    const bool keep_nulls = execution->local.rule.nulls[side];
-    size_t sent = 0, kept = 0;
-    for (size_t row = begin; row < end && sj_job_alive(&execution->job);) {
-        const sj_encoded encoded =
-            sj_encode(thread->encoder, &execution->keys, side, &row, end, keep_nulls);
-        sent += sj_route_send(&self->route, side, &encoded, to);
-        kept += encoded.batch.count + (keep_nulls ? encoded.nulls : 0);
-    }
-    if (sent > kept)
-        atomic_fetch_add(&self->replicated, sent - kept);
-    execution->workers[worker].rows_scanned += end - begin;
-    execution->workers[worker].bytes_sent += sent * (to->width + sizeof(uint32_t));
-    sj_account(execution, thread, worker, SJ_PHASE_PARTITION);
-}
-
-static void scan_task(void *argument, unsigned index) {
-    exchange *self = argument;
-    sj_execution *execution = self->execution;
-    const size_t dop = self->route.dop, threads = execution->job.threads;
-    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
-        sj_partitioner *to = sj_open_partitioner(execution, &execution->threads[index], side,
-                                                 sj_route_lanes(&self->route) * dop);
-        sj_thread *thread = sj_clock_in(execution, index);
-        if (!to || !thread)
-            return;
-        for (size_t worker = sj_slice_start(dop, index, threads);
-             worker < sj_slice_start(dop, index + 1, threads); worker++)
-            scan_slice(self, thread, side, worker, to);
-        sj_partitioner_finish(to);
-    }
-}
-
-static void join_lane(exchange *self, sj_thread *thread, size_t worker, size_t lane_index) {
-    sj_execution *execution = self->execution;
-    const sj_lane lane = sj_route_lane(&self->route, lane_index);
-    const size_t destination = lane_index * self->route.dop + worker;
     sj_worker_stats *stats = &execution->workers[worker];
-    size_t received = 0;
+    size_t rows = 0;
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
-        const sj_partition rows = sj_partition_of(execution, side, destination);
-        const size_t count = sj_partition_rows(rows);
+        const size_t count = sj_partition_rows(work->rows[side]);
         stats->rows_in[side] += count;
-        received += count;
-        if (lane.nulls)
-            sj_emit_alone(thread, side, rows);
+        stats->rows_received[side] += work->lane.stayed[side] ? 0 : count;
+        rows += count;
+        if (work->lane.nulls)
+            sj_emit_alone(thread, side, work->rows[side]);
     }
-    stats->bytes_received += received * (execution->keys.width + sizeof(uint32_t));
-    if (lane.nulls || !received)
+    if (work->lane.nulls || !rows)
         return;
 
-    sj_table table;
+    const sj_side build = work->lane.build, probe = sj_other(build);
     const size_t parts =
-        (size_t)self->route.partitions * (self->route.broadcast ? 1 : self->route.dop);
-    if (!sj_build_part(execution, thread, &table, lane.build, destination, lane.shared_bits, parts))
+        (size_t)self->route.partitions * (self->route.broadcast ? 1 : self->route.homes);
+    sj_table table;
+    if (!sj_build_part(execution, thread, &table, build, work->rows[build], work->lane.shared_bits,
+                       parts))
         return;
+    table.probe_ledger = work->copied[probe] ? self->ledgers[probe] : NULL;
     sj_account(execution, thread, worker, SJ_PHASE_BUILD);
 
-    sj_partition_reader reader = {
-        .partition = sj_partition_of(execution, sj_other(lane.build), destination)};
+    sj_partition_reader reader = sj_read_for(&table, thread, work->rows[probe]);
     for (sj_batch batch; sj_job_alive(&execution->job) && sj_partition_read(&reader, &batch);)
         thread->comparisons += sj_probe(&table, batch, &thread->output);
-    sj_probe_finish(&table, 0, lane.copied ? self->ledgers[lane.build] : NULL, &thread->output);
+    sj_probe_finish(&table, 0, work->copied[build] ? self->ledgers[build] : NULL, &thread->output);
     sj_account(execution, thread, worker, SJ_PHASE_PROBE);
 }
 
+static local_join lane_of(const sj_exchange *self, size_t lane, size_t home) {
+    local_join work = {.lane = sj_route_lane(&self->route, lane)};
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        work.rows[side] = sj_partition_of(self->execution, side, lane * self->route.homes + home);
+    work.copied[work.lane.build] = work.lane.copied;
+    return work;
+}
+
+/* Left rows that stay were cut by the last join; the right side then goes to each of its pieces. */
+static bool is_copied(const sj_exchange *self, const sj_piece *piece, sj_side side) {
+    if (self->route.left_stays)
+        return side == SJ_RIGHT && piece->ways[SJ_LEFT] * piece->ways[SJ_RIGHT] > 1;
+    return piece->ways[sj_other(side)] > 1;
+}
+
+static local_join piece_of(sj_exchange *self, const sj_piece *piece, size_t worker) {
+    local_join work = lane_of(self, 0, piece->home);
+    if (piece->ways[SJ_LEFT] * piece->ways[SJ_RIGHT] == 1)
+        return work;
+    size_t rows[2];
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        const bool stays = self->route.left_stays;
+        if (!stays)
+            work.rows[side] = sj_partition_part(work.rows[side], piece->way[side],
+                                                piece->ways[side], piece->explosive);
+        else if (side == SJ_LEFT)
+            work.rows[side] = sj_partition_between(work.rows[side], sj_slice_of(self, side, worker),
+                                                   sj_slice_of(self, side, worker + 1));
+        rows[side] = sj_partition_rows(work.rows[side]);
+        work.copied[side] = is_copied(self, piece, side);
+        if (work.copied[side] && (piece->way[sj_other(side)] || (stays && piece->way[side])))
+            atomic_fetch_add(&self->replicated, rows[side]);
+    }
+    work.lane.build = rows[SJ_LEFT] < rows[SJ_RIGHT] ? SJ_LEFT : SJ_RIGHT;
+    return work;
+}
+
 static void join_task(void *argument, unsigned index) {
-    exchange *self = argument;
+    sj_exchange *self = argument;
     sj_execution *execution = self->execution;
+    const size_t *starts = self->schedule.starts;
     sj_thread *thread = sj_clock_in(execution, index);
     for (size_t worker = 0; thread && sj_job_take(&execution->job, self->route.dop, &worker);) {
-        for (size_t lane = 0; lane < sj_route_lanes(&self->route); lane++)
-            join_lane(self, thread, worker, lane);
+        thread->output.worker = (unsigned)worker;
+        const size_t count =
+            starts ? starts[worker + 1] - starts[worker] : sj_route_lanes(&self->route);
+        for (size_t i = 0; i < count; i++) {
+            const local_join work =
+                starts ? piece_of(self, &self->schedule.pieces[starts[worker] + i], worker)
+                       : lane_of(self, i, worker);
+            join_locally(self, thread, worker, &work);
+        }
         sj_output_flush(&thread->output);
         sj_account(execution, thread, worker, SJ_PHASE_PROBE);
     }
 }
 
 static void settle_task(void *argument, unsigned index) {
-    exchange *self = argument;
+    sj_exchange *self = argument;
     sj_execution *execution = self->execution;
-    const size_t dop = self->route.dop;
     sj_thread *thread = sj_clock_in(execution, index);
-    for (size_t worker = 0; thread && sj_job_take(&execution->job, dop, &worker);) {
-        for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
-            const size_t rows = self->ledgers[side] ? execution->keys.sources[side].rows : 0;
-            sj_ledger_settle(self->ledgers[side], &execution->local.rule, side,
-                             sj_slice_start(rows, worker, dop),
-                             sj_slice_start(rows, worker + 1, dop), &thread->output);
-        }
+    for (size_t worker = 0; thread && sj_job_take(&execution->job, self->route.dop, &worker);) {
+        thread->output.worker = (unsigned)worker;
+        for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+            if (self->ledgers[side])
+                sj_ledger_settle(self->ledgers[side], &execution->local.rule, side,
+                                 sj_slice_of(self, side, worker),
+                                 sj_slice_of(self, side, worker + 1), &thread->output);
         sj_output_flush(&thread->output);
         sj_account(execution, thread, worker, SJ_PHASE_FINISH);
     }
 }
 
-static void open_ledgers(exchange *self) {
+static void open_ledgers(sj_exchange *self) {
     sj_execution *execution = self->execution;
-    const sj_rule *rule = &execution->local.rule;
-    bool copied[2] = {false, false};
-    copied[self->route.build] = self->route.broadcast;
-    for (size_t i = 0; i < self->route.popular_count; i++)
-        copied[sj_other(self->route.popular[i].spread)] = true;
-    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
-        if (copied[side] && (rule->matched[side] || rule->unmatched[side]))
+    const size_t pieces = self->schedule.cut_homes ? self->schedule.starts[self->route.dop] : 0;
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        if (!sj_needs_marks(&execution->local, side))
+            continue;
+        bool copied = self->route.broadcast && side == self->route.build;
+        for (size_t i = 0; i < self->route.popular_count; i++)
+            copied |= self->route.popular[i].spread != side;
+        for (size_t i = 0; !copied && i < pieces; i++)
+            copied = is_copied(self, &self->schedule.pieces[i], side);
+        if (copied)
             self->ledgers[side] =
                 sj_arena_zeroed(&execution->arena, execution->keys.sources[side].rows);
+    }
 }
 
-static unsigned partition_bits(const exchange *self) {
+static unsigned partition_bits(const sj_exchange *self) {
     const sj_execution *execution = self->execution;
     const sj_algorithm algorithm = execution->request->options.algorithm;
-    const size_t copies = self->route.broadcast ? self->route.dop : 1;
-    const size_t bytes = sj_index_bytes(sj_shape_of(execution, 0),
-                                        execution->keys.sources[self->route.build].rows * copies);
-    const unsigned bits =
-        sj_tune_partition_bits(execution->context->caches, bytes, self->route.dop);
+    if (algorithm == SJ_ALGORITHM_HASH || self->route.scheduled)
+        return 0;
     /* The rows are copied in any case, so splitting them further is nearly free. */
-    return algorithm == SJ_ALGORITHM_HASH ? 0
-                                          : (unsigned)sj_max(bits, algorithm == SJ_ALGORITHM_RADIX);
+    const size_t bytes =
+        sj_index_bytes(sj_shape_of(execution, 0), execution->keys.sources[self->route.build].rows);
+    const unsigned bits = sj_tune_partition_bits(execution->context->caches, bytes,
+                                                 self->route.broadcast ? 1 : self->route.dop);
+    return (unsigned)sj_max(bits, algorithm == SJ_ALGORITHM_RADIX);
+}
+
+/* Takes the route from where the inputs already are, if that will do. */
+static bool follow_placement(sj_exchange *self) {
+    sj_execution *execution = self->execution;
+    const sj_request *request = execution->request;
+    const sj_link *link = request->link;
+    const unsigned dop = request->options.dop;
+    sj_route route = {.dop = dop,
+                      .homes = dop,
+                      .build = request->build,
+                      .at_home = {true, true},
+                      .nulls = {SJ_NULLS_KEPT, SJ_NULLS_KEPT}};
+    if (request->options.placed_by) {
+        self->placer = sj_plan_keys(execution, NULL, request->options.placed_by);
+        self->partial_codes = request->options.algorithm == SJ_ALGORITHM_MERGE &&
+                              request->options.placed_by < execution->keys.count;
+        execution->local.verify |= self->partial_codes;
+    } else if (link && link->columns) {
+        const sj_keys *placer = sj_plan_keys(execution, link->columns, link->placement->key_count);
+        if (!placer || !sj_placement_holds(link->placement, placer, link->factors))
+            return false;
+        self->placer = placer == &execution->keys ? NULL : placer;
+        self->schedule = link->placement->schedule;
+        route.homes = link->placement->homes;
+        route.scheduled = self->schedule.starts != NULL;
+        route.at_home[SJ_RIGHT] = false;
+        route.left_stays = true;
+    } else {
+        return false;
+    }
+    self->route = route;
+    return true;
+}
+
+static void record(const sj_exchange *self) {
+    sj_execution *execution = self->execution;
+    const sj_route *route = &self->route;
+    sj_stats *stats = &execution->stats;
+    stats->exchanged = true;
+    stats->partitions = route->partitions * (uint32_t)sj_divide_up(route->homes, route->dop);
+    stats->algorithm = sj_algorithm_run(execution, stats->partitions);
+    stats->popular_keys = route->popular_count + self->schedule.cut_homes;
+    stats->replicated_rows = atomic_load(&self->replicated);
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        stats->exchanges[side] = sj_route_method(route, side);
+
+    sj_link *link = execution->request->link;
+    if (!link)
+        return;
+    link->stayed = route->left_stays;
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        link->placed[side] = !route->broadcast && !route->popular_count && !self->ledgers[side];
+    if (!route->left_stays)
+        sj_placement_remember(link->placement, &execution->keys, route->homes,
+                              route->scheduled ? &self->schedule : NULL, route->dop);
+    for (size_t key = 0; key < execution->keys.count; key++)
+        for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+            link->used_factors[side][key] = execution->keys.fields[key].types[side].factor;
+}
+
+/* The workers that shared a key. */
+static unsigned workers_for(const void *argument, uint64_t code) {
+    const sj_exchange *self = argument;
+    const sj_popular_key *popular = sj_route_popular(&self->route, code);
+    const uint32_t home =
+        sj_worker_of(sj_top(code, self->execution->keys.width), self->route.homes);
+    unsigned pieces = 0;
+    for (size_t i = 0; self->route.scheduled && i < self->schedule.starts[self->route.dop]; i++)
+        pieces += self->schedule.pieces[i].home == home;
+    return self->route.broadcast ? self->route.dop
+           : popular             ? popular->ways
+                                 : (unsigned)sj_max(pieces, 1);
 }
 
 void sj_run_exchanged(sj_execution *execution) {
     const sj_request *request = execution->request;
-    exchange self = {.execution = execution,
-                     .route = {.dop = request->options.dop, .build = request->build}};
-    if (self.route.dop > 1)
-        request->strategy->plan(
-            &(sj_planning){&execution->keys, &request->options, &execution->arena}, &self.route);
+    sj_exchange self = {.execution = execution};
+    if (!follow_placement(&self)) {
+        const sj_planning planning = {&execution->keys,
+                                      &request->options,
+                                      &execution->arena,
+                                      {request->rows[SJ_LEFT], request->rows[SJ_RIGHT]},
+                                      .derived = {request->link && request->link->starts}};
+        self.route = sj_strategy_route(request->strategy, &planning, request->build);
+    }
     self.route.partitions = 1U << partition_bits(&self);
-    open_ledgers(&self);
     sj_end_planning(execution);
 
-    sj_job_step(&execution->job, scan_task, &self);
+    if (!sj_exchange_scan(&self) ||
+        (self.route.scheduled && !self.route.left_stays && !sj_exchange_weigh(&self)))
+        return;
+    open_ledgers(&self);
     sj_job_step(&execution->job, join_task, &self);
     if (self.ledgers[SJ_LEFT] || self.ledgers[SJ_RIGHT])
         sj_job_step(&execution->job, settle_task, &self);
-
-    sj_stats *stats = &execution->stats;
-    stats->exchanged = true;
-    stats->partitions = self.route.partitions;
-    stats->algorithm = stats->partitions > 1 ? SJ_ALGORITHM_RADIX : SJ_ALGORITHM_HASH;
-    stats->popular_keys = self.route.popular_count;
-    stats->replicated_rows = atomic_load(&self.replicated);
+    record(&self);
+    sj_conclude(execution, workers_for, &self);
 }

@@ -9,15 +9,15 @@ static const uint8_t ALL_NULL[SJ_LONGEST_CHUNK / 8];
 
 typedef struct {
     sj_result *result;
-    sj_side side;
+    size_t table;
     size_t next_chunk;
     const void *buffers[2];
 } holder;
 
-static holder *hold(sj_result *result, sj_side side) {
+static holder *hold(sj_result *result, size_t table) {
     holder *self = calloc(1, sizeof *self);
     if (self)
-        *self = (holder){.result = sj_result_share(result), .side = side};
+        *self = (holder){.result = sj_result_share(result), .table = table};
     return self;
 }
 
@@ -41,29 +41,39 @@ static void release_stream(struct ArrowArrayStream *stream) {
 }
 
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema) {
-    *schema = (struct ArrowSchema){.format = "I",
-                                   .name = sj_side_name(((holder *)stream->private_data)->side),
-                                   .flags = ARROW_FLAG_NULLABLE,
-                                   .release = release_schema};
+    (void)stream;
+    *schema = (struct ArrowSchema){
+        .format = "I", .name = "row", .flags = ARROW_FLAG_NULLABLE, .release = release_schema};
     return 0;
+}
+
+static sj_column chunk_of(const sj_result *result, size_t chunk, size_t table) {
+    if (result->joins)
+        return result->rows.columns[chunk * result->rows.keys + table];
+    const sj_pairs *pairs = &result->chunks[chunk];
+    const uint32_t *const sides[2] = {pairs->left, pairs->right};
+    /* Arrow wants a buffer under NULLs but not its contents, so the other side's will do. */
+    return (sj_column){"I", pairs->count, sides[table] ? sides[table] : sides[!table],
+                       .validity = sides[table] ? NULL : ALL_NULL};
 }
 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *array) {
     holder *self = stream->private_data;
+    const sj_result *result = self->result;
     *array = (struct ArrowArray){0};
-    if (self->next_chunk == self->result->chunk_count)
+    if (self->next_chunk == (result->joins ? result->rows.chunks : result->chunk_count))
         return 0;
-    holder *owner = hold(self->result, self->side);
+    holder *owner = hold(self->result, self->table);
     if (!owner)
         return ENOMEM;
-    const sj_pairs *chunk = &self->result->chunks[self->next_chunk++];
-    const uint32_t *const sides[2] = {chunk->left, chunk->right};
-    const uint32_t *rows = sides[self->side];
-    /* Arrow wants a buffer under NULLs but not its contents, so the other side's will do. */
-    owner->buffers[0] = rows ? NULL : ALL_NULL;
-    owner->buffers[1] = rows ? rows : sides[sj_other(self->side)];
-    *array = (struct ArrowArray){.length = (int64_t)chunk->count,
-                                 .null_count = rows ? 0 : (int64_t)chunk->count,
+    const sj_column chunk = chunk_of(result, self->next_chunk++, self->table);
+    owner->buffers[0] = chunk.validity;
+    owner->buffers[1] = chunk.values;
+    const int64_t length = (int64_t)chunk.length;
+    *array = (struct ArrowArray){.length = length,
+                                 .null_count = !chunk.validity              ? 0
+                                               : chunk.validity == ALL_NULL ? length
+                                                                            : -1,
                                  .n_buffers = 2,
                                  .buffers = owner->buffers,
                                  .release = release_array,
@@ -76,11 +86,11 @@ static const char *get_last_error(struct ArrowArrayStream *stream) {
     return "out of memory exporting row numbers";
 }
 
-sj_status sj_result_export(sj_result *result, sj_side side, struct ArrowArrayStream *stream,
+sj_status sj_result_export(sj_result *result, size_t table, struct ArrowArrayStream *stream,
                            sj_error *error) {
-    if (side != SJ_LEFT && side != SJ_RIGHT)
-        return sj_refuse(error, SJ_INVALID, "side must be SJ_LEFT or SJ_RIGHT");
-    holder *self = hold(result, side);
+    if (table >= (result->joins ? result->rows.keys : 2))
+        return sj_refuse(error, SJ_INVALID, "the result has no table %zu", table);
+    holder *self = hold(result, table);
     if (!self)
         return sj_refuse(error, SJ_NO_MEMORY, "%s", get_last_error(stream));
     *stream = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, self};

@@ -1,5 +1,6 @@
 /* A join from the public call to its result. */
 #include <inttypes.h>
+#include <limits.h>
 
 #include "exec/result.h"
 
@@ -78,7 +79,8 @@ static bool prepare_threads(sj_execution *self) {
                            &request->options,
                            request->rows[sj_other(request->build)] / threads,
                            check_growth,
-                           self};
+                           self,
+                           request->relay};
     self->workers = sj_arena_zeroed(&self->arena, request->options.dop * sizeof *self->workers);
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
         self->partitioners[side] = sj_arena_zeroed(&self->arena, threads * sizeof(sj_partitioner));
@@ -91,20 +93,41 @@ static bool prepare_threads(sj_execution *self) {
         sj_arena_init(&thread->lasting, &self->budget, node,
                       sizeof(sj_encoder) + 4 * rows / threads);
         sj_arena_init(&thread->passing, &self->budget, node, rows / threads);
-        thread->output = (sj_output){.sink = &self->sink, .arena = &thread->lasting, .thread = t};
+        thread->output =
+            (sj_output){.sink = &self->sink, .arena = &thread->lasting, .thread = t, .worker = t};
     }
     return !sj_failed(&self->job.outcome);
 }
 
 /* Under an exchange, different keys must keep different codes on both sides, or routing would see a
- * skew that is not there; and they are measured only where that spares verification. */
+ * skew that is not there; and they are measured only where that spares verification. In a chain
+ * they never are, so that one join's codes are the next one's. */
 static sj_code_goal code_goal(const sj_request *request) {
-    if (request->strategy->plan)
-        return (sj_code_goal){.measure = {true, true}, .worth_bits = 64};
+    if (request->strategy->plan || request->options.profile)
+        return (sj_code_goal){.measure = {true, true}, .worth_bits = request->link ? UINT_MAX : 64};
     const unsigned dense_bits = sj_tune_dense_bits(request->rows[request->build]);
     sj_code_goal goal = {.worth_bits = dense_bits, .dense_bits = dense_bits};
     goal.measure[request->build] = true;
     return goal;
+}
+
+static bool plan_keys(sj_execution *self, sj_keys *keys, const size_t *columns, size_t count) {
+    const sj_request *request = self->request;
+    if (!sj_keys_init(keys, request->inputs, columns, count, request->options.nulls_equal,
+                      request->simd, &self->arena))
+        return false;
+    keys->hash_mask = self->context->hash_mask;
+    return sj_keys_choose_codes(keys, code_goal(request), &self->job, &self->arena);
+}
+
+const sj_keys *sj_plan_keys(sj_execution *execution, const size_t *columns, size_t count) {
+    bool all_in_order = count == execution->keys.count;
+    for (size_t key = 0; columns && key < count; key++)
+        all_in_order &= columns[key] == key;
+    if (all_in_order)
+        return &execution->keys;
+    sj_keys *keys = sj_arena_allocate(&execution->arena, sizeof *keys);
+    return keys && plan_keys(execution, keys, columns, count) ? keys : NULL;
 }
 
 static void drive(void *argument, unsigned thread) {
@@ -112,14 +135,13 @@ static void drive(void *argument, unsigned thread) {
     sj_execution *self = argument;
     const sj_request *request = self->request;
     if (!prepare_threads(self) ||
-        !sj_keys_init(&self->keys, request->inputs, request->options.nulls_equal, request->simd,
-                      &self->arena) ||
-        !sj_keys_choose_codes(&self->keys, code_goal(request), &self->job, &self->arena))
+        !plan_keys(self, &self->keys, NULL, request->inputs[SJ_LEFT]->keys))
         return;
-    self->keys.hash_mask = self->context->hash_mask;
     self->local = (sj_local){&self->keys, &self->job, rule_for(request->options.kind, &self->keys),
-                             request->mode == SJ_COUNT_ONLY};
-    if (request->strategy->plan)
+                             request->mode == SJ_COUNT_ONLY, self->keys.hashed};
+    if (request->mode == SJ_PROFILE_ONLY)
+        sj_conclude(self, NULL, NULL);
+    else if (request->strategy->plan)
         sj_run_exchanged(self);
     else
         sj_run_shared(self);
@@ -128,6 +150,10 @@ static void drive(void *argument, unsigned thread) {
 sj_status sj_execute(sj_context *context, const sj_request *request, sj_result **result,
                      sj_error *error) {
     const sj_options *options = &request->options;
+    const sj_status started =
+        request->pooled ? sj_pool_grow(&context->pool, options->threads, error) : SJ_OK;
+    if (started != SJ_OK)
+        return started;
     sj_execution self = {.request = request, .context = context};
     self.budget = (sj_budget){context->memory, &self.job.outcome, .limit = options->memory_limit};
     self.job.budget = &self.budget;
@@ -136,6 +162,7 @@ sj_status sj_execute(sj_context *context, const sj_request *request, sj_result *
     self.job.on_tick = options->on_tick;
     self.job.state = options->state;
     sj_arena_init(&self.arena, &self.budget, -1, 0);
+    sj_arena_init(&self.kept, &self.budget, -1, 0);
 
     sj_job_drive(&self.job, drive, &self);
     if (!sj_failed(&self.job.outcome))
@@ -147,25 +174,23 @@ sj_status sj_execute(sj_context *context, const sj_request *request, sj_result *
         sj_arena_release(&self.threads[t].passing);
     }
     sj_arena_release(&self.arena);
+    sj_arena_release(&self.kept);
     if (error && sj_failed(&self.job.outcome))
         *error = self.job.outcome.error;
     return atomic_load(&self.job.outcome.status);
 }
 
 static sj_status run(sj_context *context, const sj_input *left, const sj_input *right,
-                     const sj_options *options, sj_mode mode, sj_result **result, sj_error *error) {
-    if (result)
-        *result = NULL;
-    if (!context || !result)
-        return sj_refuse(error, SJ_INVALID, "a join needs a context and a place for its result");
-    sj_status status = sj_context_enter(context, error);
+                     const uint64_t *const counts[2], const sj_options *options, sj_mode mode,
+                     sj_result **result, sj_error *error) {
+    sj_status status = sj_context_enter(context, result, error);
     if (status != SJ_OK)
         return status;
     sj_request request;
     status =
         sj_request_init(&request, &context->topology.machine, left, right, options, mode, error);
-    if (status == SJ_OK && request.pooled)
-        status = sj_pool_grow(&context->pool, request.options.threads, error);
+    if (counts)
+        memcpy((void *)request.counts, (const void *)counts, sizeof request.counts);
     if (status == SJ_OK)
         status = sj_execute(context, &request, result, error);
     sj_context_leave(context);
@@ -174,15 +199,21 @@ static sj_status run(sj_context *context, const sj_input *left, const sj_input *
 
 sj_status sj_join(sj_context *context, const sj_input *left, const sj_input *right,
                   const sj_options *options, sj_result **result, sj_error *error) {
-    return run(context, left, right, options, SJ_COLLECT, result, error);
+    return run(context, left, right, NULL, options, SJ_COLLECT, result, error);
 }
 
 sj_status sj_stream(sj_context *context, const sj_input *left, const sj_input *right,
                     const sj_options *options, sj_result **result, sj_error *error) {
-    return run(context, left, right, options, SJ_STREAM, result, error);
+    return run(context, left, right, NULL, options, SJ_STREAM, result, error);
 }
 
 sj_status sj_count(sj_context *context, const sj_input *left, const sj_input *right,
                    const sj_options *options, sj_result **result, sj_error *error) {
-    return run(context, left, right, options, SJ_COUNT_ONLY, result, error);
+    return run(context, left, right, NULL, options, SJ_COUNT_ONLY, result, error);
+}
+
+sj_status sj_advise(sj_context *context, const sj_input *left, const sj_input *right,
+                    const uint64_t *const counts[2], const sj_options *options, sj_result **result,
+                    sj_error *error) {
+    return run(context, left, right, counts, options, SJ_PROFILE_ONLY, result, error);
 }

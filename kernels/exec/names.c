@@ -2,10 +2,12 @@
 #include "exchange/strategy.h"
 
 static const char *const KINDS[] = {"inner", "left", "right", "full", "semi", "anti", "not_in"};
-static const char *const ALGORITHMS[] = {"auto", "hash", "radix"};
+static const char *const ALGORITHMS[] = {"auto", "hash", "radix", "merge"};
 static const char *const ISAS[] = {"auto", "scalar", "avx2", "neon"};
 static const char *const BUILDS[] = {"auto", "left", "right"};
-static const char *const PHASES[] = {"plan", "partition", "build", "probe", "finish"};
+static const char *const PHASES[] = {"plan", "partition", "weigh", "build", "probe", "finish"};
+static const char *const FINDINGS[] = {"popular_key", "nulls", "few_keys", "output_explosion",
+                                       "product_join"};
 
 static const struct {
     const char *what;
@@ -18,6 +20,7 @@ static const struct {
     [SJ_NAMES_ISA] = {"instruction set", ISAS, SJ_COUNT(ISAS)},
     [SJ_NAMES_BUILD] = {"build side", BUILDS, SJ_COUNT(BUILDS)},
     [SJ_NAMES_PHASE] = {"phase", PHASES, SJ_COUNT(PHASES)},
+    [SJ_NAMES_FINDING] = {"finding", FINDINGS, SJ_COUNT(FINDINGS)},
 };
 
 const char *sj_name(sj_names names, size_t index) {

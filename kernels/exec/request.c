@@ -35,6 +35,18 @@ static sj_status check_inputs(sj_request *request, sj_error *error) {
     if (left != right)
         return sj_refuse(error, SJ_INVALID, "the left input has %zu keys and the right %zu", left,
                          right);
+    if (request->options.placed_by > left)
+        return sj_refuse(error, SJ_INVALID, "placed_by is %zu, but there are only %zu keys",
+                         request->options.placed_by, left);
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        const sj_input *popular = request->options.popular[side];
+        size_t rows = 0;
+        if (popular &&
+            (sj_source_check(popular, side, &rows, NULL) != SJ_OK || popular->keys != left))
+            return sj_refuse(error, SJ_INVALID,
+                             "the %s popular values must be an input with the join's %zu keys",
+                             sj_side_name(side), left);
+    }
     if (request->options.kind == SJ_JOIN_NOT_IN && left > 1)
         return sj_refuse(error, SJ_INVALID,
                          "not_in takes one key column, not %zu; anti is NOT EXISTS on any number",
@@ -57,6 +69,12 @@ static void choose_parallelism(sj_request *request, const sj_machine *machine) {
         options->dop = most;
 }
 
+sj_side sj_build_side(sj_build asked, const uint64_t rows[2]) {
+    const bool left =
+        asked == SJ_BUILD_AUTO ? rows[SJ_LEFT] < rows[SJ_RIGHT] : asked == SJ_BUILD_LEFT;
+    return left ? SJ_LEFT : SJ_RIGHT;
+}
+
 sj_status sj_request_init(sj_request *request, const sj_machine *machine, const sj_input *left,
                           const sj_input *right, const sj_options *options, sj_mode mode,
                           sj_error *error) {
@@ -75,13 +93,12 @@ sj_status sj_request_init(sj_request *request, const sj_machine *machine, const 
     if (status != SJ_OK)
         return status;
 
-    request->strategy = sj_strategy_at(strategy);
+    /* A profile is of the exchanges, and its DOP is theirs. */
+    request->strategy = sj_strategy_at(mode == SJ_PROFILE_ONLY ? 0 : strategy);
+    request->options.profile |= mode == SJ_PROFILE_ONLY;
     request->simd = sj_primitives_for(options->isa);
-    const bool left_is_smaller = request->rows[SJ_LEFT] < request->rows[SJ_RIGHT];
-    request->build =
-        options->build == SJ_BUILD_LEFT || (options->build == SJ_BUILD_AUTO && left_is_smaller)
-            ? SJ_LEFT
-            : SJ_RIGHT;
+    request->build = sj_build_side(
+        options->build, (const uint64_t[]){request->rows[SJ_LEFT], request->rows[SJ_RIGHT]});
     choose_parallelism(request, machine);
     return SJ_OK;
 }

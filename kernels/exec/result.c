@@ -1,14 +1,13 @@
 #include "exec/result.h"
 
-#include "runtime/clock.h"
-
-/* The workers' statistics and the chunk list follow it in the same block. */
+/* The workers' statistics and the chunk list, or a chain's statistics, follow in the same block. */
 typedef struct {
     sj_result result; /* first: the public pointer casts back */
     atomic_size_t references;
     sj_memory *memory;
     sj_slab *slabs;
     size_t bytes;
+    sj_result *parts[SJ_MAX_TABLES]; /* of a chain */
 } owned_result;
 
 static void summarise(const sj_execution *execution, sj_stats *stats, sj_worker_stats *workers) {
@@ -22,23 +21,24 @@ static void summarise(const sj_execution *execution, sj_stats *stats, sj_worker_
     stats->workers = workers;
     stats->input_rows[SJ_LEFT] = request->rows[SJ_LEFT];
     stats->input_rows[SJ_RIGHT] = request->rows[SJ_RIGHT];
-    stats->peak_bytes = execution->budget.peak;
 
+    const size_t row_bytes = execution->keys.width + sizeof(uint32_t);
     uint64_t heaviest = 0;
     for (sj_worker_stats *worker = workers; worker < workers + stats->dop; worker++) {
         *worker = execution->workers[worker - workers];
         worker->cpu = request->pooled && context->pool.pinned
                           ? sj_topology_place(&context->topology, worker->thread).cpu
                           : -1;
-        worker->load = worker->rows_in[SJ_LEFT] + worker->rows_in[SJ_RIGHT] + worker->rows_out;
+        worker->load = sj_load_of(worker);
+        worker->bytes_sent = (worker->rows_sent[SJ_LEFT] + worker->rows_sent[SJ_RIGHT]) * row_bytes;
+        worker->bytes_received =
+            (worker->rows_received[SJ_LEFT] + worker->rows_received[SJ_RIGHT]) * row_bytes;
         heaviest = sj_max(heaviest, worker->load);
         stats->output_rows += worker->rows_out;
         stats->comparisons += worker->comparisons;
     }
     const uint64_t work = request->rows[SJ_LEFT] + request->rows[SJ_RIGHT] + stats->output_rows;
     stats->overload = work ? (double)heaviest * stats->dop / (double)work : 1;
-    stats->seconds = sj_now() - execution->job.began;
-    stats->serial_seconds = stats->seconds - execution->job.parallel_seconds;
 }
 
 static void take_output(owned_result *self, sj_execution *execution, sj_pairs *end) {
@@ -51,6 +51,37 @@ static void take_output(owned_result *self, sj_execution *execution, sj_pairs *e
     }
 }
 
+/* Takes over what is in `kept`. */
+static owned_result *create(sj_arena *kept, size_t more_bytes) {
+    const size_t bytes = sizeof(owned_result) + more_bytes;
+    owned_result *self = sj_memory_allocate(kept->budget->memory, bytes);
+    if (!self) {
+        sj_fail(kept->budget->outcome, SJ_NO_MEMORY, "out of memory allocating %zu bytes", bytes);
+        return NULL;
+    }
+    atomic_init(&self->references, 1);
+    self->memory = sj_memory_share(kept->budget->memory);
+    self->bytes = bytes;
+    self->slabs = kept->slabs;
+    kept->slabs = NULL;
+    return self;
+}
+
+sj_result *sj_result_for_chain(sj_result *const *joins, size_t count, sj_input rows,
+                               sj_arena *kept) {
+    owned_result *self = create(kept, count * sizeof(sj_stats));
+    if (!self)
+        return NULL;
+    sj_stats *each = (sj_stats *)(self + 1), *all = &self->result.stats;
+    self->result = (sj_result){joins[count - 1]->stats, .rows = rows, .joins = each};
+    for (size_t i = 0; i < count; i++) {
+        self->parts[i] = sj_result_share(joins[i]);
+        each[i] = joins[i]->stats;
+        all->overload = each[i].overload > all->overload ? each[i].overload : all->overload;
+    }
+    return &self->result;
+}
+
 sj_result *sj_result_create(sj_execution *execution) {
     size_t chunks = 0;
     for (unsigned t = 0; t < execution->job.threads; t++)
@@ -58,17 +89,10 @@ sj_result *sj_result_create(sj_execution *execution) {
              chunk = chunk->next)
             chunks++;
     const unsigned dop = execution->request->options.dop;
-    const size_t bytes =
-        sizeof(owned_result) + dop * sizeof(sj_worker_stats) + chunks * sizeof(sj_pairs);
-    owned_result *self = sj_memory_allocate(execution->context->memory, bytes);
-    if (!self) {
-        sj_fail(&execution->job.outcome, SJ_NO_MEMORY, "out of memory allocating %zu bytes", bytes);
+    owned_result *self =
+        create(&execution->kept, dop * sizeof(sj_worker_stats) + chunks * sizeof(sj_pairs));
+    if (!self)
         return NULL;
-    }
-    atomic_init(&self->references, 1);
-    self->memory = sj_memory_share(execution->context->memory);
-    self->bytes = bytes;
-
     sj_worker_stats *workers = (sj_worker_stats *)(self + 1);
     sj_pairs *pairs = (sj_pairs *)(workers + dop);
     self->result.chunks = pairs;
@@ -83,10 +107,13 @@ sj_result *sj_result_share(sj_result *result) {
     return result;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a chain's parts have none of their own
 void sj_result_release(sj_result *result) {
     owned_result *self = (owned_result *)result;
     if (!self || atomic_fetch_sub(&self->references, 1) > 1)
         return;
+    for (sj_result **part = self->parts; *part; part++)
+        sj_result_release(*part);
     sj_memory *memory = self->memory;
     sj_memory_recycle(memory, self->slabs);
     sj_memory_free(memory, self, self->bytes);

@@ -10,14 +10,6 @@ enum {
     ROWS_PER_SAMPLED = 1024,
 };
 
-void sj_shared_scatter(const sj_shared *shared, sj_partitioner *to, sj_batch batch) {
-    uint32_t destinations[SJ_BATCH + SJ_SLACK];
-    if (shared->partitions > 1)
-        to->simd->scale(to->width, batch.codes, batch.count, 1, (uint32_t)shared->partitions, 1,
-                        destinations);
-    sj_partitioner_add(to, batch, destinations);
-}
-
 /* The next rows that have a key. */
 static sj_batch scan(const sj_shared *shared, sj_thread *thread, sj_side side, size_t *row,
                      size_t end) {
@@ -76,8 +68,9 @@ static void partition_build_task(void *argument, unsigned index) {
     const sj_shared *self = argument;
     sj_execution *execution = self->execution;
     sj_thread *thread = sj_clock_in(execution, index);
-    sj_partitioner *to =
-        thread ? sj_open_partitioner(execution, thread, self->build, self->partitions) : NULL;
+    sj_partitioner *to = thread ? sj_open_partitioner(execution, thread, &execution->keys,
+                                                      self->build, self->partitions)
+                                : NULL;
     if (!to)
         return;
     const size_t rows = execution->keys.sources[self->build].rows;
@@ -85,7 +78,7 @@ static void partition_build_task(void *argument, unsigned index) {
     size_t row = sj_slice_start(rows, index, execution->job.threads);
     note_scanned(self, thread, self->build, end - row);
     while (row < end && sj_job_alive(&execution->job))
-        sj_shared_scatter(self, to, scan(self, thread, self->build, &row, end));
+        sj_partitioner_split(to, scan(self, thread, self->build, &row, end));
     sj_partitioner_finish(to);
     sj_account(execution, thread, index, SJ_PHASE_PARTITION);
 }
@@ -184,10 +177,11 @@ static bool guess_keys(sj_shared *self) {
     sj_thread *thread = &execution->threads[0];
     const size_t rows = execution->keys.sources[self->build].rows;
     self->guess.slice_keys = rows;
-    if (self->partitions == 1)
+    if (self->partitions == 1 || execution->request->options.algorithm == SJ_ALGORITHM_MERGE)
         return true;
     sj_table trial;
-    if (!sj_build_part(execution, thread, &trial, self->build, 0, self->partition_bits,
+    if (!sj_build_part(execution, thread, &trial, self->build,
+                       sj_partition_of(execution, self->build, 0), self->partition_bits,
                        self->partitions))
         return false;
     const size_t keys = trial.slice_key_counts[0];
@@ -237,10 +231,11 @@ void sj_run_shared(sj_execution *execution) {
 
     const bool preferred = choose_one_table(&self);
     const bool one_table = asked == SJ_ALGORITHM_AUTO ? preferred : asked == SJ_ALGORITHM_HASH;
-    execution->stats.algorithm = one_table ? SJ_ALGORITHM_HASH : SJ_ALGORITHM_RADIX;
     execution->stats.partitions = one_table ? 1 : (unsigned)self.partitions;
+    execution->stats.algorithm = sj_algorithm_run(execution, execution->stats.partitions);
     if (one_table)
         sj_shared_hash_join(&self);
     else
         sj_shared_radix_join(&self);
+    sj_conclude(execution, NULL, NULL);
 }

@@ -25,8 +25,5 @@ typedef void sj_batch_consumer(void *argument, sj_thread *thread, sj_batch batch
 void sj_shared_scan_probe(const sj_shared *shared, sj_thread *thread, sj_batch_consumer *consume,
                           void *argument);
 
-/* Adds a batch to one side's partitions. */
-void sj_shared_scatter(const sj_shared *shared, sj_partitioner *to, sj_batch batch);
-
 void sj_shared_hash_join(const sj_shared *shared);
 void sj_shared_radix_join(const sj_shared *shared);

@@ -23,15 +23,14 @@ typedef struct {
 
 static void scatter_batch(void *argument, sj_thread *thread, sj_batch batch) {
     const sj_shared *shared = argument;
-    sj_shared_scatter(shared, &shared->execution->partitioners[shared->probe][thread->index],
-                      batch);
+    sj_partitioner_split(&shared->execution->partitioners[shared->probe][thread->index], batch);
 }
 
 static void partition_probe_task(void *argument, unsigned index) {
     const sj_shared *shared = ((radix_join *)argument)->shared;
     sj_thread *thread = sj_clock_in(shared->execution, index);
-    sj_partitioner *to =
-        sj_open_partitioner(shared->execution, thread, shared->probe, shared->partitions);
+    sj_partitioner *to = sj_open_partitioner(shared->execution, thread, &shared->execution->keys,
+                                             shared->probe, shared->partitions);
     if (!to)
         return;
     sj_shared_scan_probe(shared, thread, scatter_batch, (void *)shared);
@@ -70,13 +69,14 @@ static void join_partition(radix_join *self, sj_thread *thread, size_t partition
     const sj_shared *shared = self->shared;
     sj_execution *execution = shared->execution;
     station *mine = &self->stations[thread->index];
-    if (!sj_build_part(execution, thread, &mine->table, shared->build, partition,
-                       shared->partition_bits, shared->partitions))
+    if (!sj_build_part(execution, thread, &mine->table, shared->build,
+                       sj_partition_of(execution, shared->build, partition), shared->partition_bits,
+                       shared->partitions))
         return;
     sj_account(execution, thread, thread->index, SJ_PHASE_BUILD);
 
     mine->rows =
-        (sj_partition_reader){.partition = sj_partition_of(execution, shared->probe, partition)};
+        sj_read_for(&mine->table, thread, sj_partition_of(execution, shared->probe, partition));
     atomic_store(&mine->open, true);
     while (probe_at(mine, thread, &execution->job))
         continue;

@@ -121,7 +121,7 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, siz
     sj_mask_fill(&valid, true);
     for (size_t key = 0; key < keys->count; key++) {
         const sj_field *field = &keys->fields[key];
-        sj_slice_open(&encoder->slice, &field->types[side], source, key, stretch);
+        sj_slice_open(&encoder->slice, &field->types[side], source, field->column, stretch);
         raw = read_field(encoder, keys, field);
         if (!sj_keys_accept(keys, &encoder->slice, side, key))
             return encoded;
@@ -159,7 +159,7 @@ void sj_encode_prefetch(const sj_keys *keys, sj_side side, size_t row, size_t co
     const sj_stretch stretch = sj_source_stretch(source, row, sj_min(row + count, source->rows));
     for (size_t key = 0; key < keys->count; key++) {
         const sj_type *type = &keys->fields[key].types[side];
-        const sj_column *column = sj_source_column(source, stretch.chunk, key);
+        const sj_column *column = sj_source_column(source, stretch.chunk, keys->fields[key].column);
         const size_t first = column->offset + stretch.first;
         const size_t width = column->dictionary ? type->indices.width : type->values.width;
         sj_prefetch(column->values, first * width);

@@ -1,15 +1,6 @@
 /* Pairing the two sides' columns into fields, and comparing keys by value. */
 #include "keys/keys.h"
 
-static bool may_hold_nulls(const sj_source *source, const sj_type *type, size_t key) {
-    bool found = type->values.layout == SJ_LAYOUT_NONE;
-    for (size_t chunk = 0; !found && chunk < source->input->chunks; chunk++) {
-        const sj_column *column = sj_source_column(source, chunk, key);
-        found = column->validity || (column->dictionary && column->dictionary->validity);
-    }
-    return found;
-}
-
 /* Bits that a domain needs to hold this type's values. */
 static unsigned bits_in_domain(sj_storage storage, bool signed_domain) {
     if (storage.layout == SJ_LAYOUT_FLOAT)
@@ -39,12 +30,10 @@ static void choose_form(sj_field *field) {
     field->packing = (sj_packing){.wrap = sj_low_mask(bits), .limit = sj_low_mask(bits)};
 }
 
-bool sj_keys_init(sj_keys *keys, const sj_input *const inputs[2], bool nulls_equal,
-                  const sj_primitives *simd, sj_arena *arena) {
-    *keys = (sj_keys){.simd = simd,
-                      .outcome = arena->budget->outcome,
-                      .count = inputs[SJ_LEFT]->keys,
-                      .hash_mask = UINT64_MAX};
+bool sj_keys_init(sj_keys *keys, const sj_input *const inputs[2], const size_t *columns,
+                  size_t count, bool nulls_equal, const sj_primitives *simd, sj_arena *arena) {
+    *keys = (sj_keys){
+        .simd = simd, .outcome = arena->budget->outcome, .count = count, .hash_mask = UINT64_MAX};
     keys->fields = sj_arena_zeroed(arena, keys->count * sizeof *keys->fields);
     if (!keys->fields || !sj_source_init(&keys->sources[SJ_LEFT], inputs[SJ_LEFT], arena) ||
         !sj_source_init(&keys->sources[SJ_RIGHT], inputs[SJ_RIGHT], arena))
@@ -52,11 +41,12 @@ bool sj_keys_init(sj_keys *keys, const sj_input *const inputs[2], bool nulls_equ
 
     for (size_t key = 0; key < keys->count; key++) {
         sj_field *field = &keys->fields[key];
+        field->column = columns ? columns[key] : key;
         field->null_is_value = nulls_equal;
         for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
-            sj_type_of(&inputs[side]->columns[key], &field->types[side]);
+            sj_type_of(&inputs[side]->columns[field->column], &field->types[side]);
             field->null_is_value = field->null_is_value &&
-                                   may_hold_nulls(&keys->sources[side], &field->types[side], key);
+                                   sj_source_may_hold_nulls(&keys->sources[side], field->column);
         }
         if (!sj_types_reconcile(field->types)) {
             sj_fail(keys->outcome, SJ_BAD_TYPE,
@@ -68,6 +58,38 @@ bool sj_keys_init(sj_keys *keys, const sj_input *const inputs[2], bool nulls_equ
         choose_form(field);
     }
     return true;
+}
+
+/* Whether values of type `given` would be encoded as those of the field's own type are. */
+static bool fits(const sj_field *field, const sj_type *own, sj_type *given) {
+    sj_type plain = *own;
+    plain.factor = given->factor;
+    sj_type both[2] = {plain, *given};
+    const bool same_size =
+        own->values.width == given->values.width && own->values.layout == given->values.layout;
+    const bool alike = sj_types_reconcile(both) && own->scale == given->scale &&
+                       (same_size || field->form != SJ_FORM_WORDS);
+    given->factor = own->factor;
+    return alike || own->meaning == SJ_MEANS_NOTHING || given->meaning == SJ_MEANS_NOTHING;
+}
+
+bool sj_keys_substitute(sj_keys *keys, sj_side side, const sj_input *input, sj_arena *arena) {
+    sj_field *fields = sj_arena_allocate(arena, keys->count * sizeof *fields);
+    for (size_t key = 0; fields && key < keys->count; key++) {
+        const sj_type *own = &keys->fields[key].types[side];
+        sj_type *given = &fields[key].types[side];
+        fields[key] = keys->fields[key];
+        sj_type_of(&input->columns[fields[key].column], given);
+        if (!fits(&fields[key], own, given)) {
+            sj_fail(keys->outcome, SJ_BAD_TYPE, "%s key %zu is %s, but its popular values are %s",
+                    sj_side_name(side), key + 1, own->name, given->name);
+            return false;
+        }
+        if (own->meaning == SJ_MEANS_NOTHING)
+            *given = *own;
+    }
+    keys->fields = fields;
+    return fields && sj_source_init(&keys->sources[side], input, arena);
 }
 
 bool sj_keys_accept(const sj_keys *keys, const sj_slice *slice, sj_side side, size_t key) {
@@ -83,9 +105,11 @@ bool sj_keys_any_null(const sj_keys *keys, sj_side side) {
     sj_slice slice;
     for (size_t key = 0; key < keys->count; key++) {
         const sj_type *type = &keys->fields[key].types[side];
-        const size_t rows = may_hold_nulls(source, type, key) ? source->rows : 0;
+        const size_t rows =
+            sj_source_may_hold_nulls(source, keys->fields[key].column) ? source->rows : 0;
         for (size_t row = 0; row < rows; row += slice.count) {
-            sj_slice_open(&slice, type, source, key, sj_source_stretch(source, row, rows));
+            sj_slice_open(&slice, type, source, keys->fields[key].column,
+                          sj_source_stretch(source, row, rows));
             if (slice.nullable && sj_mask_count(&slice.valid, slice.count) < slice.count)
                 return true;
         }
@@ -138,7 +162,7 @@ size_t sj_keys_differ(const sj_keys *keys, const sj_side sides[2], const uint32_
         for (size_t first = 0; first < n; first += SJ_GATHER) {
             const size_t count = sj_min(n - first, SJ_GATHER);
             for (size_t s = 0; s < 2; s++)
-                sj_gather_values(&field->types[sides[s]], &keys->sources[sides[s]], key,
+                sj_gather_values(&field->types[sides[s]], &keys->sources[sides[s]], field->column,
                                  rows[s] + first, count, both[s].values, both[s].is_null);
             if (field->form == SJ_FORM_BYTES)
                 compare(true, &both[0], &both[1], count, first, differ);

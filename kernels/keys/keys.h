@@ -19,6 +19,7 @@ typedef enum {
 enum { SJ_TOO_MANY_BITS = 65 };
 
 typedef struct {
+    size_t column; /* of both inputs */
     sj_type types[2];
     sj_form form;
     unsigned domain_bits; /* SJ_FORM_WORDS: the width of that domain */
@@ -48,9 +49,13 @@ typedef struct {
     uint64_t hash_mask;  /* all ones, except in tests that force collisions */
 } sj_keys;
 
-/* Pairs up the columns of two checked inputs. On failure the join has failed. */
-bool sj_keys_init(sj_keys *keys, const sj_input *const inputs[2], bool nulls_equal,
-                  const sj_primitives *simd, sj_arena *arena);
+/* Pairs up `count` columns of two checked inputs: those listed or, without a list, the first. On
+ * failure the join has failed. */
+bool sj_keys_init(sj_keys *keys, const sj_input *const inputs[2], const size_t *columns,
+                  size_t count, bool nulls_equal, const sj_primitives *simd, sj_arena *arena);
+
+/* Puts another checked input, whose values must fit the fields, in place of one side. */
+bool sj_keys_substitute(sj_keys *keys, sj_side side, const sj_input *input, sj_arena *arena);
 
 typedef struct {
     bool measure[2];     /* an unmeasured side's keys share a code wherever they cannot match */

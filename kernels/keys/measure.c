@@ -87,7 +87,7 @@ static void measure_rows(survey *self, size_t begin, size_t end, extent *extents
         const sj_stretch stretch = sj_source_stretch(source, begin, end);
         for (size_t key = 0; key < keys->count; key++) {
             const sj_field *field = &keys->fields[key];
-            sj_slice_open(&slice, &field->types[self->side], source, key, stretch);
+            sj_slice_open(&slice, &field->types[self->side], source, field->column, stretch);
             if (field->form == SJ_FORM_WORDS)
                 measure_words(keys, field, &slice, &extents[key]);
             else

@@ -98,3 +98,12 @@ bool sj_source_init(sj_source *source, const sj_input *input, sj_arena *arena) {
     }
     return source->landmarks != NULL;
 }
+
+bool sj_source_may_hold_nulls(const sj_source *source, size_t key) {
+    bool found = false;
+    for (size_t chunk = 0; !found && chunk < source->input->chunks; chunk++)
+        for (const sj_column *column = sj_source_column(source, chunk, key); column;
+             column = column->dictionary)
+            found |= column->validity || strcmp(column->format, "n") == 0;
+    return found;
+}

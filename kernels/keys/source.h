@@ -37,6 +37,8 @@ SJ_INLINE const sj_column *sj_source_column(const sj_source *source, size_t chun
     return &source->input->columns[chunk * source->input->keys + key];
 }
 
+bool sj_source_may_hold_nulls(const sj_source *source, size_t key);
+
 /* Consecutive rows of one chunk. */
 typedef struct {
     size_t chunk, first, count;

@@ -57,6 +57,13 @@ static void collect(sj_output *output, sj_output_lane *lane, const uint32_t *con
     }
 }
 
+static void relay(const sj_output *output, const sj_pairs *pairs) {
+    const sj_sink *sink = output->sink;
+    sink->on_growth(sink->owner, pairs->count * 2 * sizeof(uint32_t));
+    if (!sink->relay.take(sink->relay.state, pairs, output->worker))
+        sj_fail(&sink->job->outcome, SJ_NO_MEMORY, "out of memory");
+}
+
 static void deliver(sj_output *output, sj_output_lane *lane, const uint32_t *const rows[2],
                     size_t n) {
     const sj_sink *sink = output->sink;
@@ -66,6 +73,8 @@ static void deliver(sj_output *output, sj_output_lane *lane, const uint32_t *con
     if (sink->options->on_pairs &&
         !sink->options->on_pairs(sink->options->state, &pairs, output->thread))
         sj_fail(&sink->job->outcome, SJ_CANCELLED, "cancelled by on_pairs");
+    else if (sink->relay.take)
+        relay(output, &pairs);
     else if (sink->mode == SJ_COLLECT)
         collect(output, lane, rows, n);
 }

@@ -5,7 +5,13 @@
 #include "runtime/job.h"
 #include "simd/primitives.h"
 
-typedef enum { SJ_COLLECT, SJ_STREAM, SJ_COUNT_ONLY } sj_mode;
+typedef enum { SJ_COLLECT, SJ_STREAM, SJ_COUNT_ONLY, SJ_PROFILE_ONLY } sj_mode;
+
+/* Takes a join's pairs in place of its result, told by worker. Returns false if out of memory. */
+typedef struct {
+    bool (*take)(void *state, const sj_pairs *pairs, unsigned worker);
+    void *state;
+} sj_relay;
 
 /* What all threads of a join share. */
 typedef struct {
@@ -17,6 +23,7 @@ typedef struct {
     /* Hears of each chunk before it is allocated, and may fail the join. */
     void (*on_growth)(void *owner, size_t bytes);
     void *owner;
+    sj_relay relay;
 } sj_sink;
 
 /* No collected chunk is longer. */
@@ -40,7 +47,7 @@ typedef struct {
 typedef struct {
     const sj_sink *sink;
     sj_arena *arena;
-    unsigned thread;
+    unsigned thread, worker;
     uint64_t rows;
     sj_output_lane lanes[3];
     sj_chunk *chunks; /* the newest first */

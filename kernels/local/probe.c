@@ -1,5 +1,7 @@
 #include "local/probe.h"
 
+#include "local/merge.h"
+
 enum { LEDGER_SEEN = 1, LEDGER_MATCHED = 2 };
 
 /* A batch of build values, and the probe rows that found them. */
@@ -8,13 +10,24 @@ typedef struct {
     size_t count;
 } matches;
 
-/* Checks each match of a hashed key against the columns, and follows sj_next_code where it was a
- * collision. Returns the comparisons made. */
+/* Finds the next key with the same code, for the rows at[] whose step-th was another's. */
+static size_t next_candidates(const sj_table *table, sj_batch batch, const uint32_t *found,
+                              const uint32_t *at, size_t n, uint32_t step, uint32_t *values) {
+    uint64_t codes[SJ_BATCH];
+    for (size_t j = 0; j < n; j++)
+        if (table->sorted)
+            values[j] = sj_merge_next(table, found[at[j]]);
+        else
+            codes[j] = sj_next_code(sj_load(batch.codes, at[j], 8), step + 1);
+    return table->sorted ? 0 : sj_index_find(&table->index, sj_batch_of(codes, NULL, n), values);
+}
+
+/* Checks each match against the columns, and goes on to other candidates where it was a collision.
+ * Returns the comparisons made. */
 static size_t verify(const sj_table *table, sj_batch batch, uint32_t *found) {
     const sj_side sides[2] = {sj_other(table->side), table->side};
-    const sj_primitives *simd = table->index.shape.simd;
+    const sj_primitives *simd = table->local->keys->simd;
     uint32_t at[SJ_BATCH + SJ_SLACK], rows[SJ_BATCH], witnesses[SJ_BATCH], values[SJ_BATCH];
-    uint64_t codes[SJ_BATCH];
     sj_mask mask;
     simd->equals(found, batch.count, SJ_MISS, &mask);
     sj_mask_invert(&mask);
@@ -30,9 +43,7 @@ static size_t verify(const sj_table *table, sj_batch batch, uint32_t *found) {
                             &mask))
             break;
         n = simd->compress(4, at, &mask, n, at);
-        for (size_t j = 0; j < n; j++)
-            codes[j] = sj_next_code(sj_load(batch.codes, at[j], 8), step + 1);
-        comparisons += sj_index_find(&table->index, sj_batch_of(codes, NULL, n), values);
+        comparisons += next_candidates(table, batch, found, at, n, step, values);
         size_t kept = 0;
         for (size_t j = 0; j < n; j++) {
             found[at[j]] = values[j];
@@ -72,7 +83,7 @@ static void emit_groups(const sj_table *table, matches found, sj_output *output)
                              .rows = found.rows ? found.rows : found.values,
                              .count = found.count};
         while (rest.next < rest.count && !sj_failed(&table->local->job->outcome)) {
-            const size_t n = table->index.shape.simd->expand(&rest, ROOM, probe_rows, build_rows);
+            const size_t n = table->local->keys->simd->expand(&rest, ROOM, probe_rows, build_rows);
             add_pairs(table, build_rows, found.rows ? probe_rows : NULL, n, output);
         }
     }
@@ -87,20 +98,30 @@ static void mark(const sj_table *table, matches found) {
             atomic_store_explicit(&marks[found.values[i]], 1, memory_order_relaxed);
 }
 
+static void report_row(sj_ledger *ledger, uint32_t row, bool matched) {
+    const unsigned char state = LEDGER_SEEN | (matched ? LEDGER_MATCHED : 0);
+    if (state & ~atomic_load_explicit(&ledger[row], memory_order_relaxed))
+        atomic_fetch_or_explicit(&ledger[row], state, memory_order_relaxed);
+}
+
 size_t sj_probe(const sj_table *table, sj_batch batch, sj_output *output) {
-    const sj_primitives *simd = table->index.shape.simd;
+    const sj_primitives *simd = table->local->keys->simd;
     const sj_rule *rule = &table->local->rule;
     const sj_side side = sj_other(table->side);
     _Alignas(SJ_LINE) uint32_t values[SJ_BATCH + SJ_SLACK], rows[SJ_BATCH + SJ_SLACK];
 
-    size_t comparisons = sj_index_find(&table->index, batch, values);
-    if (table->local->keys->hashed)
+    size_t comparisons = table->sorted ? sj_merge_find(table, batch, values)
+                                       : sj_index_find(&table->index, batch, values);
+    if (table->local->verify)
         comparisons += verify(table, batch, values);
+
+    for (size_t i = 0; table->probe_ledger && i < batch.count; i++)
+        report_row(table->probe_ledger, batch.rows[i], values[i] != SJ_MISS);
 
     sj_mask mask;
     const size_t misses = simd->equals(values, batch.count, SJ_MISS, &mask);
     matches found = {values, batch.rows, batch.count - misses};
-    if (misses && rule->unmatched[side]) {
+    if (misses && rule->unmatched[side] && !table->probe_ledger) {
         simd->compress(4, batch.rows, &mask, batch.count, rows);
         sj_output_add_alone(output, side, rows, misses);
     }
@@ -115,7 +136,7 @@ size_t sj_probe(const sj_table *table, sj_batch batch, sj_output *output) {
 
     if (table->marks)
         mark(table, found);
-    if (rule->matched[side])
+    if (rule->matched[side] && !table->probe_ledger)
         sj_output_add_alone(output, side, found.rows, found.count);
     if (rule->pairs && table->groups)
         emit_groups(table, found, output);
@@ -128,10 +149,8 @@ static void report(const sj_table *table, size_t id, sj_ledger *ledger) {
     const sj_group *group = &table->groups[id];
     const uint32_t *rows = table->runs ? table->runs + group->start : &group->first_row;
     const bool matched = atomic_load_explicit(&table->marks[id], memory_order_relaxed);
-    const unsigned char state = LEDGER_SEEN | (matched ? LEDGER_MATCHED : 0);
     for (size_t i = 0; i < (table->runs ? group->count : 1); i++)
-        if (state & ~atomic_load_explicit(&ledger[rows[i]], memory_order_relaxed))
-            atomic_fetch_or_explicit(&ledger[rows[i]], state, memory_order_relaxed);
+        report_row(ledger, rows[i], matched);
 }
 
 /* Lists the positions from *at on, short of `end`, whose byte is `wanted`: a batch of them. No

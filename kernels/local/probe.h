@@ -8,10 +8,6 @@
 /* Returns the comparisons made. */
 size_t sj_probe(const sj_table *table, sj_batch batch, sj_output *output);
 
-/* One byte for each row of a side. A worker that holds only a copy of a row cannot tell whether it
- * is unmatched everywhere, so it reports here instead of emitting. */
-typedef atomic_uchar sj_ledger;
-
 /* After the last probe: emits a slice's matched or unmatched build rows, or reports them. */
 void sj_probe_finish(const sj_table *table, size_t slice, sj_ledger *ledger, sj_output *output);
 

@@ -3,14 +3,10 @@
 /* Fullness is checked between batches, so a guess leaves room for one more. */
 enum { LEAST_GUESS = 2 * SJ_BATCH };
 
-static bool needs_marks(const sj_local *local, sj_side side) {
-    return local->rule.matched[side] || local->rule.unmatched[side];
-}
-
 bool sj_table_init(sj_table *table, const sj_local *local, sj_side side, sj_index_shape shape,
                    sj_guess guess, size_t rows, size_t slice_rows, sj_arena *arena) {
     const size_t slices = (size_t)1 << shape.slice_bits;
-    const bool marks = needs_marks(local, side);
+    const bool marks = sj_needs_marks(local, side);
     guess.slice_keys = sj_min(sj_max(guess.slice_keys, LEAST_GUESS), slice_rows);
     guess.repeats = guess.repeats && (marks || local->rule.pairs);
     *table = (sj_table){.local = local,
@@ -140,7 +136,7 @@ bool sj_table_fill(const sj_table *table, size_t slice, sj_partition rows, size_
     size_t seen = 0;
     for (sj_batch batch; sj_partition_read(&reader, &batch);) {
         uint32_t *found = ids ? ids + seen : scratch;
-        if (insert_codes(&self, batch, found) < batch.count && table->local->keys->hashed)
+        if (insert_codes(&self, batch, found) < batch.count && table->local->verify)
             separate_collisions(&self, batch, found);
         seen += batch.count;
         if (!guess_holds(&self, seen, row_count, better) || !sj_job_alive(table->local->job))

@@ -6,7 +6,7 @@
 
 #include "index/index.h"
 #include "keys/keys.h"
-#include "partition/partitioner.h"
+#include "partition/reader.h"
 
 /* A join kind, reduced to what it emits. */
 typedef struct {
@@ -22,7 +22,16 @@ typedef struct {
     sj_job *job;
     sj_rule rule;
     bool count_only;
+    bool verify; /* equal codes need not mean equal keys */
 } sj_local;
+
+SJ_INLINE bool sj_needs_marks(const sj_local *local, sj_side side) {
+    return local->rule.matched[side] || local->rule.unmatched[side];
+}
+
+/* One byte for each row of a side. A worker that holds only a copy of a row cannot tell whether it
+ * is unmatched everywhere, so it reports here instead of emitting. */
+typedef atomic_uchar sj_ledger;
 
 /* A table is sized on a guess. A build that proves it wrong stops early with a better one. */
 typedef struct {
@@ -35,6 +44,8 @@ typedef struct {
     sj_side side;
     sj_guess guess;
     sj_index index;
+    const uint64_t *sorted;  /* instead of the index, in a merge join: each group's code */
+    sj_ledger *probe_ledger; /* if other workers hold the same probe rows */
     sj_group *groups;    /* NULL: the index holds rows. Slice s has ids from s * slice_groups. */
     uint32_t *runs;      /* NULL: no group's rows are needed beyond its first */
     atomic_uchar *marks; /* by group: some probe row matched. NULL if the rule does not ask. */

@@ -101,29 +101,10 @@ void sj_partitioner_finish(sj_partitioner *partitioner) {
     partitioner->simd->fence();
 }
 
-size_t sj_partition_rows(sj_partition partition) {
-    size_t rows = 0;
-    for (size_t i = 0; i < partition.count; i++)
-        rows += partition.partitioners[i].lists[partition.destination].rows;
-    return rows;
-}
-
-static bool find_block(sj_partition_reader *reader) {
-    const sj_partition *from = &reader->partition;
-    while (!reader->block && reader->next_list < from->count)
-        reader->block = from->partitioners[reader->next_list++].lists[from->destination].first;
-    return reader->block != NULL;
-}
-
-bool sj_partition_read(sj_partition_reader *reader, sj_batch *batch) {
-    if (!find_block(reader))
-        return false;
-    *batch = reader->block->batch;
-    reader->block = reader->block->next;
-    if (find_block(reader)) {
-        batch->ahead = (sj_ahead){reader->block->batch.codes,
-                                  reader->partition.partitioners->width + sizeof(uint32_t)};
-        __builtin_prefetch(reader->block->next);
-    }
-    return true;
+void sj_partitioner_split(sj_partitioner *partitioner, sj_batch batch) {
+    uint32_t destinations[SJ_BATCH + SJ_SLACK];
+    if (partitioner->destinations > 1)
+        partitioner->simd->scale(partitioner->width, batch.codes, batch.count, 1,
+                                 (uint32_t)partitioner->destinations, 1, destinations);
+    sj_partitioner_add(partitioner, batch, destinations);
 }

@@ -36,21 +36,5 @@ bool sj_partitioner_init(sj_partitioner *partitioner, const sj_primitives *simd,
 void sj_partitioner_add(sj_partitioner *partitioner, sj_batch batch, const uint32_t *destinations);
 void sj_partitioner_finish(sj_partitioner *partitioner);
 
-/* One destination's rows, from the partitioners of all threads in order. */
-typedef struct {
-    const sj_partitioner *partitioners;
-    size_t count;
-    size_t destination;
-} sj_partition;
-
-size_t sj_partition_rows(sj_partition partition);
-
-/* A cursor over a partition. Start it as {.partition = ...}. */
-typedef struct {
-    sj_partition partition;
-    size_t next_list;
-    const sj_block *block;
-} sj_partition_reader;
-
-/* The next block. */
-bool sj_partition_read(sj_partition_reader *reader, sj_batch *batch);
+/* Adds each row to the destination that its code's leading bits choose. */
+void sj_partitioner_split(sj_partitioner *partitioner, sj_batch batch);

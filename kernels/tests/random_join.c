@@ -97,6 +97,7 @@ static sj_options roll_options(dice *self, size_t keys) {
     options.isa = roll(self, 4) ? SJ_ISA_AUTO : SJ_ISA_SCALAR;
     if (options.kind == SJ_JOIN_NOT_IN && keys > 1)
         options.kind = SJ_JOIN_ANTI;
+    options.placed_by = roll(self, 8) == 7 ? roll(self, keys) + 1 : 0;
     options.nulls_equal = options.kind != SJ_JOIN_NOT_IN && roll(self, 4) == 3;
     return options;
 }
@@ -131,6 +132,7 @@ static const char *compare(sj_context *context, const test_input *inputs, sj_opt
     sj_result *joined = NULL, *counted = NULL;
     (streamed ? sj_stream : sj_join)(context, &inputs[0].input, &inputs[1].input, &options, &joined,
                                      NULL);
+    options.profile = streamed;
     sj_count(context, &inputs[0].input, &inputs[1].input, &options, &counted, NULL);
     for (size_t i = 0; joined && i < joined->chunk_count; i++)
         pair_list_add(&found.list, &joined->chunks[i]);
@@ -146,6 +148,9 @@ static const char *compare(sj_context *context, const test_input *inputs, sj_opt
         fault = "the count differs from the model's";
     else if (joined->stats.exchanged && counted->stats.overload != joined->stats.overload)
         fault = "counting and joining disagree on the overload";
+    else if (streamed && context->hash_mask == UINT64_MAX &&
+             counted->stats.profile->output_rows != expected->count)
+        fault = "the profile's output rows differ from the model's";
     sj_result_release(joined);
     sj_result_release(counted);
     free(found.list.pairs);
@@ -157,7 +162,7 @@ const char *random_join(sj_context *context, const uint8_t *bytes, size_t size, 
     dice self = {bytes, size, 0};
     self.state = roll(&self, 256);
     const size_t keys = PICK(&self, KEYS);
-    const sj_options options = roll_options(&self, keys);
+    sj_options options = roll_options(&self, keys);
     size_t rows[2];
     for (size_t side = 0; side < 2; side++) {
         const size_t scales[] = {most_rows, most_rows, most_rows / 8, 70, 3};
@@ -183,6 +188,14 @@ const char *random_join(sj_context *context, const uint8_t *bytes, size_t size, 
             test_input_create(&tables[side], styles[side], keys, PICK(&self, CHUNK_ROWS));
     }
 
+    /* Statistics that call a side's first few keys popular, whether or not they are. */
+    test_input statistics[2];
+    for (size_t side = 0; side < 2; side++) {
+        const model_table few = {tables[side].rows, sj_min(rows[side], roll(&self, 6))};
+        statistics[side] = test_input_create(&few, styles[side], keys, 0);
+        options.popular[side] = few.count ? &statistics[side].input : NULL;
+    }
+
     sj_result *size_of = NULL;
     const sj_options counting = {.kind = SJ_JOIN_FULL, .nulls_equal = options.nulls_equal};
     sj_count(context, &inputs[0].input, &inputs[1].input, &counting, &size_of, NULL);
@@ -195,6 +208,7 @@ const char *random_join(sj_context *context, const uint8_t *bytes, size_t size, 
     sj_result_release(size_of);
     for (size_t side = 0; side < 2; side++) {
         test_input_release(&inputs[side]);
+        test_input_release(&statistics[side]);
         free(tables[side].rows);
     }
     return fault;

@@ -4,7 +4,7 @@
 
 #include "tests/columns.h"
 
-enum { RANDOM_JOIN_BYTES = 96 };
+enum { RANDOM_JOIN_BYTES = 112 };
 
 /* Tunes the context for the case. Returns NULL, or what went wrong. */
 const char *random_join(sj_context *context, const uint8_t *bytes, size_t size, size_t most_rows);

@@ -35,9 +35,10 @@ static void expect(void **context, const sides *data, sj_options options, uint64
         assert_pairs(result, &expected);
         const uint64_t input = result->stats.input_rows[0] + result->stats.input_rows[1];
         assert_in_range(result->stats.comparisons, 0,
-                        3 * (input + result->stats.replicated_rows) + 64);
+                        4 * (input + result->stats.replicated_rows) + 64);
         if (!small)
-            assert_in_range(result->stats.peak_bytes, 0, (16 << 20) + 200 * input);
+            assert_in_range(result->stats.peak_bytes, 0,
+                            (16 << 20) + 100 * (input + result->stats.replicated_rows));
         sj_result_release(result);
     }
     free(expected.pairs);

@@ -2,6 +2,7 @@
 
 from skewjoin._native import ALGORITHMS, KINDS, STRATEGIES, release_memory
 from skewjoin._native import VERSION as __version__
+from skewjoin.chains import Chained, Step, chain
 from skewjoin.joins import count, join
 from skewjoin.pairs import Pairs, RowNumbers, Stats, WorkerStats
 
@@ -9,11 +10,14 @@ __all__ = [
     "ALGORITHMS",
     "KINDS",
     "STRATEGIES",
+    "Chained",
     "Pairs",
     "RowNumbers",
     "Stats",
+    "Step",
     "WorkerStats",
     "__version__",
+    "chain",
     "count",
     "join",
     "release_memory",

@@ -11,7 +11,18 @@ from skewjoin.errors import Exit, RunError, UsageError
 # Each module has add_arguments(parser) and run(arguments).
 COMMANDS = {
     "report": ("skewjoin.report.command", "draw the result files of skewjoin-bench"),
-    "peers": ("skewjoin.peers.command", "time joins beside DuckDB, Polars and Acero"),
+    "compare": ("skewjoin.regression.compare", "test two result files or revisions for a slowdown"),
+    "track": (
+        "skewjoin.regression.track",
+        "add a run to its machine's history, and draw the trends",
+    ),
+    "baseline": ("skewjoin.regression.baseline", "check the counted figures against a baseline"),
+    "advise": (
+        "skewjoin.advisor.command",
+        "diagnose the skew of your own join, and write the remedy",
+    ),
+    "model": ("skewjoin.model", "check the modelled times against measurement"),
+    "peers": ("skewjoin.peers.command", "time joins beside other engines"),
 }
 
 

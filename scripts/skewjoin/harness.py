@@ -5,7 +5,9 @@ import os
 import shutil
 import subprocess
 import sysconfig
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from skewjoin.errors import Exit, RunError, UsageError
@@ -36,3 +38,16 @@ def run_bench(flags: Sequence[str], program: str | None = None) -> bytes:
 def list_cells(flags: Sequence[str]) -> list[dict[str, Any]]:
     """Each has a `name`, a `seed`, and `axes` that are spelled as in result files."""
     return [json.loads(line) for line in run_bench([*flags, "--list"]).splitlines()]
+
+
+def bench_document(flags: Sequence[str], program: str | None = None) -> dict[str, Any]:
+    """The result file of a run, even one in which a cell failed."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "run.json")
+        try:
+            run_bench([*flags, "--out", str(path)], program)
+        except RunError:
+            if not path.exists():
+                raise
+        document: dict[str, Any] = json.loads(path.read_bytes())
+        return document

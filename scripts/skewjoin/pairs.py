@@ -14,6 +14,8 @@ class WorkerStats:
     thread: int
     cpu: int
     rows_scanned: int
+    rows_sent: tuple[int, int]
+    rows_received: tuple[int, int]
     rows_in: tuple[int, int]
     rows_out: int
     load: int
@@ -37,6 +39,7 @@ class Stats:
     peak_bytes: int
     seconds: float
     serial_seconds: float
+    exchanges: tuple[str | None, str | None]
     algorithm: str
     isa: str
     build: str
@@ -59,9 +62,12 @@ class Stats:
         }
 
 
-def stats_of(result: object) -> Stats:
-    fields = _native.describe(result)
-    return Stats(**fields | {"workers": tuple(WorkerStats(**each) for each in fields["workers"])})
+def stats_of(result: object) -> tuple[Stats, ...]:
+    """One for each join."""
+    return tuple(
+        Stats(**fields | {"workers": tuple(WorkerStats(**each) for each in fields["workers"])})
+        for fields in _native.describe(result)
+    )
 
 
 class RowNumbers:
@@ -90,7 +96,7 @@ class Pairs:
 
     @cached_property
     def stats(self) -> Stats:
-        return stats_of(self._result)
+        return stats_of(self._result)[0]
 
     def __len__(self) -> int:
         return len(self.left)

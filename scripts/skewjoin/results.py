@@ -15,6 +15,8 @@ SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 AXES = (
     "key",
+    "group_rows",
+    "chain",
     "layout",
     "left_rows",
     "right_rows",
@@ -26,6 +28,8 @@ AXES = (
     "null_fraction",
     "join",
     "build",
+    "placed_by",
+    "statistics",
     "row_cost",
     "threads",
     "dop",
@@ -45,7 +49,8 @@ KINDS: dict[str, tuple[str, dict[str, type | tuple[type, ...]]]] = {
         dict.fromkeys(("key", "layout", "join", "build", "algorithm", "isa", "strategy"), str)
         | dict.fromkeys(("left_rows", "right_rows", "threads", "dop", "output_rows"), int)
         | dict.fromkeys(("skew", "hot_fraction", "null_fraction", "overload"), NUMBER)
-        | {"verified": bool, "workers": dict, "ran": dict},
+        | dict.fromkeys(("right_skew", "match_rate"), NUMBER)
+        | {"verified": bool, "workers": dict, "ran": dict, "modelled_time": (*NUMBER, type(None))},
     ),
 }
 
@@ -58,6 +63,7 @@ class Cell:
     kind: str
     fields: dict[str, Any]
     samples: list[float]
+    yardstick: float | None = None
 
     def __getitem__(self, field: str) -> Any:
         return self.fields.get(field)
@@ -86,6 +92,15 @@ class Run:
         """Failed cells are left out: their times mean nothing."""
         return [cell for cell in self.cells if cell.kind == kind and cell.verified]
 
+    @property
+    def machine(self) -> str:
+        """What must be the same for times to be comparable."""
+        topology = self.context["topology"]
+        caches = " + ".join(
+            f"{topology.get(level, 0) // 1024} KiB" for level in ("l2_bytes", "l3_bytes")
+        )
+        return f"{str(self.context['cpu']).strip()}, {topology['cpus']} CPUs, {caches}"
+
     def parallel_threads(self, cell: Cell) -> int:
         """The most workers of this cell's that can run at once."""
         return int(min(cell["threads"], self.context["topology"]["cpus"]))
@@ -104,18 +119,25 @@ def _cell(entries: list[dict[str, Any]]) -> Cell:
         raise ValueError(f"{first['run_name']} has a time that is not positive")
     if any(entry.get("verified") is False for entry in entries):
         first = first | {"verified": False}
-    return Cell(first["run_name"], kind, first, samples)
+    beside = [float(entry["yardstick_time"]) for entry in entries if entry.get("yardstick_time")]
+    return Cell(
+        first["run_name"], kind, first, samples, statistics.median(beside) if beside else None
+    )
+
+
+def check_format(holder: Any, marker: str, newest: int, source: str) -> None:
+    version = holder.get(marker) if isinstance(holder, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise UsageError(f"{source} is not the right kind of file: it has no {marker}")
+    if version > newest:
+        raise UsageError(
+            f"{source} has format {version}, and this skewjoin reads up to {newest}; upgrade it"
+        )
 
 
 def parse(document: Any, source: str) -> Run:
-    context = document.get("context") if isinstance(document, dict) else None
-    version = context.get("skewjoin_format") if isinstance(context, dict) else None
-    if not isinstance(context, dict) or not isinstance(version, int):
-        raise UsageError(f"{source} is not a skewjoin result: it has no context.skewjoin_format")
-    if version > FORMAT:
-        raise UsageError(
-            f"{source} has format {version}, and this skewjoin reads up to {FORMAT}; upgrade it"
-        )
+    context: Any = document.get("context") if isinstance(document, dict) else None
+    check_format(context, "skewjoin_format", FORMAT, source)
     try:
         families: dict[str, list[dict[str, Any]]] = {}
         for entry in document["benchmarks"]:

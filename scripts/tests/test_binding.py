@@ -87,7 +87,7 @@ def test_statistics_add_up():
         == 70_004 * 12
     )
     assert sum(w.rows_scanned for w in stats.workers) == 70_000
-    assert stats.phase_seconds.keys() == {"plan", "partition", "build", "probe", "finish"}
+    assert stats.phase_seconds.keys() == {"plan", "partition", "weigh", "build", "probe", "finish"}
 
 
 def test_hybrid_follows_oracles_rules():

@@ -17,7 +17,9 @@ def test_every_engine_agrees_and_is_reported(tmp_path):
     assert main(["peers", *flags, "--", *workload.split(), "--join", "full,anti"]) == 0
     found = standings(results.load(tmp_path / "peers.json"))
     assert [standing.name for standing in found] == ["join:full", "join:anti"]
-    assert all(standing.peers.keys() == {"DuckDB", "Polars", "Acero"} for standing in found)
+    assert all(
+        standing.peers.keys() == {"DuckDB", "Polars", "Acero", "DataFusion"} for standing in found
+    )
     assert (tmp_path / "peers.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -9,6 +9,7 @@ import itertools
 import os
 import random
 import struct
+from collections import Counter
 
 import duckdb
 import pyarrow as pa
@@ -95,8 +96,8 @@ def booleans(rng, size):
 FAMILIES = [numbers] * 5 + [texts] * 3 + [floats, binaries, timestamps, dates, booleans]
 
 
-def draw_column(rng, type, pool, picks):
-    nulls = rng.choice([0, 0, 0, 0.05, 0.6, 1])
+def draw_column(rng, type, pool, picks, null_shares=(0, 0, 0, 0.05, 0.6, 1)):
+    nulls = rng.choice(null_shares)
     values = [pool[p % len(pool)] if pool and rng.random() >= nulls else None for p in picks]
     return pa.array(values, type)
 
@@ -178,10 +179,76 @@ def test_pairs_are_duckdbs(database, group):
             nulls_equal = how != "not_in" and rng.random() < 0.3
             expected = duckdb_rows(database, keys, how, nulls_equal)
             options = draw_options(rng) | {"on": keys, "how": how, "nulls_equal": nulls_equal}
-            context = f"seed {seed}, {options}, {left.schema.types}, {right.schema.types}"
+            options |= {"popular_left": left[:3], "popular_right": rng.choice([None, right[:2]])}
+            options["placed_by"] = rng.choice([None] * 7 + [1])
+            context = f"seed {seed}, {how}, {left.schema.types}, {right.schema.types}"
             assert rows_of(skewjoin.join(left, right, **options)) == expected, context
             assert skewjoin.count(left, right, **options | draw_options(rng)) == len(expected), (
                 context
             )
             cases += 1
     print(f"{cases} cases")
+
+
+def draw_chain(rng):
+    """Tables whose columns k0 and k1 are each of one family, so that any two can be joined."""
+    size = rng.choice([20, 200])
+    families = [rng.choice(FAMILIES[:8])(rng, size) for _ in range(2)]
+    tables = []
+    for number in range(rng.choice([3, 3, 4])):
+        rows = rng.choice([0, 40, 150, 150, 600 if size > 100 else 30])
+        hot = 0.6 if number == 0 and rng.random() < 0.5 else 0
+        picks = [0 if rng.random() < hot else rng.randrange(size) for _ in range(rows)]
+        columns = [
+            draw_column(rng, *family[rng.random() < 0.2], picks, (0, 0, 0.03))
+            for family in families
+        ]
+        tables.append(pa.table(columns, ["k0", "k1"]))
+    return tables
+
+
+def draw_step(rng, number, visible):
+    keys = rng.choice([["k0"], ["k0"], ["k0"], ["k1"], ["k0", "k1"], ["k1", "k0"]])
+    how = rng.choice(["inner", "inner", "left", "left", "right", "full", "semi", "anti"])
+    step = {
+        "on": keys,
+        "how": how,
+        "left_table": rng.choices(visible, k=len(keys)),
+        "nulls_equal": rng.random() < 0.2,
+    }
+    operator = "IS NOT DISTINCT FROM" if step["nulls_equal"] else "="
+    on = " AND ".join(
+        f"t{t}.{k} {operator} t{number}.{k}" for t, k in zip(step["left_table"], keys, strict=True)
+    )
+    return step, f" {how} JOIN t{number} ON {on}"
+
+
+@pytest.mark.parametrize("group", range(GROUPS))
+def test_chains_are_duckdbs(database, group):
+    cases = stayed = 0
+    for seed in range(FIRST + group, LAST, GROUPS):
+        rng = random.Random(seed)
+        plain = draw_chain(rng)
+        for number, table in enumerate(plain):
+            load(database, f"t{number}", table)
+        tables = [
+            pa.table({k: disguise(rng, t[k].chunk(0)) for k in t.column_names}) for t in plain
+        ]
+        visible, steps, source = [0], [], "t0"
+        for number in range(1, len(tables)):
+            step, clause = draw_step(rng, number, visible)
+            steps.append(skewjoin.Step(tables[number], **step))
+            source += clause
+            visible += [] if step["how"] in ("semi", "anti") else [number]
+        columns = ", ".join(f"t{t}.n" if t in visible else "NULL" for t in range(len(tables)))
+        expected = database.execute(f"SELECT {columns} FROM {source} LIMIT 30000").fetchall()
+        for strategy in ("naive", "adaptive", None) if len(expected) < 30000 else ():
+            options = draw_options(rng)
+            options["strategy"] = strategy or options["strategy"]
+            chained = skewjoin.chain(tables[0], steps, **options)
+            found = zip(*(pa.chunked_array(rows).to_pylist() for rows in chained.rows), strict=True)
+            assert Counter(found) == Counter(expected), f"seed {seed}, {options}, {source}"
+            cases += 1
+            stayed += any(s.exchanges[0] is None and s.exchanges[1] for s in chained.stats[1:])
+    print(f"{cases} cases")
+    assert stayed > cases / 20

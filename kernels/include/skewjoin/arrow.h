@@ -56,9 +56,9 @@ SJ_API sj_status sj_input_from_batch(const struct ArrowSchema *schema,
 /* For inputs that the two functions above made. */
 SJ_API void sj_input_release(sj_input *input);
 
-/* One side's row numbers as a stream of nullable uint32 arrays, without a copy. The stream and its
- * arrays keep the pairs alive after sj_result_release. */
-SJ_API sj_status sj_result_export(sj_result *result, sj_side side, struct ArrowArrayStream *stream,
+/* The row numbers of one side of a join, or of one table of a chain, as a stream of nullable uint32
+ * arrays, without a copy. The stream and its arrays keep them alive after sj_result_release. */
+SJ_API sj_status sj_result_export(sj_result *result, size_t table, struct ArrowArrayStream *stream,
                                   sj_error *error);
 
 #ifdef __cplusplus

@@ -18,7 +18,9 @@ extern "C" {
 #define SJ_MAX_DOP 4096
 #define SJ_MAX_THREADS 1024
 #define SJ_MAX_KEYS 64
+#define SJ_MAX_TABLES 32
 #define SJ_MAX_ROWS (UINT32_MAX - 1)
+#define SJ_NO_ROW UINT32_MAX
 
 /* ---- Errors ---- */
 
@@ -47,7 +49,12 @@ typedef enum {
     SJ_JOIN_NOT_IN
 } sj_kind;
 
-typedef enum { SJ_ALGORITHM_AUTO, SJ_ALGORITHM_HASH, SJ_ALGORITHM_RADIX } sj_algorithm;
+typedef enum {
+    SJ_ALGORITHM_AUTO,
+    SJ_ALGORITHM_HASH,
+    SJ_ALGORITHM_RADIX,
+    SJ_ALGORITHM_MERGE
+} sj_algorithm;
 typedef enum { SJ_ISA_AUTO, SJ_ISA_SCALAR, SJ_ISA_AVX2, SJ_ISA_NEON } sj_isa;
 typedef enum { SJ_BUILD_AUTO, SJ_BUILD_LEFT, SJ_BUILD_RIGHT } sj_build;
 typedef enum { SJ_LEFT, SJ_RIGHT } sj_side;
@@ -55,6 +62,7 @@ typedef enum { SJ_LEFT, SJ_RIGHT } sj_side;
 typedef enum {
     SJ_PHASE_PLAN,      /* measuring key ranges, finding popular keys */
     SJ_PHASE_PARTITION, /* scanning, encoding and copying rows to their partition or worker */
+    SJ_PHASE_WEIGH,     /* "adaptive": finding out how much work each virtual partition is */
     SJ_PHASE_BUILD,
     SJ_PHASE_PROBE,
     SJ_PHASE_FINISH, /* emitting rows whose match marks several workers held */
@@ -67,7 +75,8 @@ typedef enum {
     SJ_NAMES_ALGORITHM,
     SJ_NAMES_ISA,
     SJ_NAMES_BUILD,
-    SJ_NAMES_PHASE
+    SJ_NAMES_PHASE,
+    SJ_NAMES_FINDING
 } sj_names;
 
 /* The name of an enumerator, or of the index-th strategy. NULL past the last. */
@@ -170,6 +179,13 @@ typedef struct {
     double popular_share; /* "hybrid": the share of probe rows that makes a key popular */
     size_t memory_limit;  /* bytes of scratch and output; default: 90% of the available memory */
 
+    /* "prpd": by side, the keys that statistics call popular, NULL among them or not. */
+    const sj_input *popular[2];
+    /* Both sides are stored with the workers that their first so many keys hash to, so no exchange
+     * is needed. "shared" has no such workers, and ignores it. */
+    size_t placed_by;
+    bool profile; /* afterwards, fill in stats.profile */
+
     /* Sees every batch of pairs, on the thread that made it. Returning false cancels. */
     bool (*on_pairs)(void *state, const sj_pairs *pairs, unsigned thread);
     /* Runs on the calling thread about every 20 ms. Returning false cancels. */
@@ -181,28 +197,76 @@ typedef struct {
     unsigned thread;
     int cpu; /* where that thread is pinned, or -1 */
     uint64_t rows_scanned;
-    uint64_t rows_in[2]; /* by sj_side, copies included */
+    uint64_t rows_sent[2], rows_received[2]; /* through each side's exchange, by sj_side */
+    uint64_t bytes_sent, bytes_received;
+    uint64_t rows_in[2]; /* received or kept, copies included */
     uint64_t rows_out;
     uint64_t load; /* rows in plus rows out */
-    uint64_t bytes_sent, bytes_received;
     uint64_t comparisons;
     double started[SJ_PHASE_COUNT]; /* seconds after the join began */
     double seconds[SJ_PHASE_COUNT];
 } sj_worker_stats;
 
+typedef enum {
+    SJ_FINDING_POPULAR_KEY,
+    SJ_FINDING_NULLS,
+    SJ_FINDING_FEW_KEYS,
+    SJ_FINDING_EXPLOSION,
+    SJ_FINDING_PRODUCT
+} sj_finding;
+
+/* In plain words. NULL past the last. */
+SJ_API const char *sj_finding_text(sj_finding finding);
+
+typedef struct {
+    uint32_t example[2]; /* by side, a row that holds the key, or SJ_NO_ROW */
+    uint64_t rows[2];
+    double output_rows;
+    unsigned workers; /* that shared it in the join; 0 if none was run */
+} sj_key_summary;
+
+typedef struct {
+    sj_side side;  /* whose rows are spread; the other's are copied */
+    unsigned ways; /* 0: the key is simply hashed */
+} sj_spread;
+
+/* What an exchange strategy would do, counted from the keys' row counts. */
+typedef struct {
+    const char *strategy;
+    double overload, replicated_rows;
+    size_t popular_keys;
+    bool broadcast;
+    const double *loads;      /* `dop` of them */
+    const sj_spread *spreads; /* one for each of the profile's keys */
+} sj_forecast;
+
+typedef struct {
+    uint64_t rows[2], null_rows[2], distinct_keys[2];
+    uint64_t output_rows, output_rows_high; /* the low and high 64 bits */
+    double comparisons; /* of the join; if none was run, of a merge on the `placed_by` keys */
+    unsigned findings;  /* 1 << sj_finding, for each that applies */
+    sj_side build;
+    const sj_key_summary *keys; /* all that are popular, and a few more; the heaviest first */
+    size_t key_count;
+    const double *hashed_rows[2]; /* each worker's input under plain hashing */
+    const sj_forecast *forecasts;
+    size_t forecast_count;
+} sj_profile;
+
 typedef struct {
     uint64_t input_rows[2];
     uint64_t output_rows;
     uint64_t replicated_rows; /* copies beyond the first */
-    uint64_t comparisons;     /* buckets examined by probes, plus keys verified */
+    uint64_t comparisons;     /* buckets or codes examined by probes, plus keys verified */
     double overload;          /* the busiest worker's load over a perfectly even one */
-    size_t popular_keys;
+    size_t popular_keys;      /* under "adaptive", virtual partitions that were cut up */
     size_t peak_bytes;
     double seconds;
     double serial_seconds; /* the part that no worker ran */
 
     /* What ran. None of these is "auto". */
-    bool exchanged; /* false under "shared" */
+    bool exchanged;           /* false under "shared" */
+    const char *exchanges[2]; /* how each side moved; NULL if it did not */
     sj_algorithm algorithm;
     sj_isa isa;
     sj_side build;
@@ -210,12 +274,17 @@ typedef struct {
     unsigned threads;
     unsigned dop;
     const sj_worker_stats *workers; /* `dop` of them */
+    const sj_profile *profile;      /* if asked for */
 } sj_stats;
 
 typedef struct {
     sj_stats stats;
     const sj_pairs *chunks; /* filled by sj_join only; in no particular order */
     size_t chunk_count;
+
+    /* Filled by sj_chain only. `stats` is then the last join's, with the worst overload. */
+    sj_input rows;         /* a nullable uint32 column of row numbers for each table */
+    const sj_stats *joins; /* one fewer than the tables */
 } sj_result;
 
 /* Collects the pairs. `options` may be NULL. On failure, *result is NULL. */
@@ -229,6 +298,33 @@ SJ_API sj_status sj_stream(sj_context *context, const sj_input *left, const sj_i
 /* Finds stats.output_rows without making the pairs. */
 SJ_API sj_status sj_count(sj_context *context, const sj_input *left, const sj_input *right,
                           const sj_options *options, sj_result **result, sj_error *error);
+
+/* Fills in stats.profile without joining. If counts[side] is not NULL, row i of that side stands
+ * for counts[side][i] rows. `counts` itself may be NULL. */
+SJ_API sj_status sj_advise(sj_context *context, const sj_input *left, const sj_input *right,
+                           const uint64_t *const counts[2], const sj_options *options,
+                           sj_result **result, sj_error *error);
+
+/* ---- Chains ---- */
+
+typedef struct {
+    size_t table, column;
+} sj_key_source;
+
+/* Step i joins the rows so far, as the left side, to table i + 1. */
+typedef struct {
+    sj_kind kind;
+    bool nulls_equal;
+    size_t keys;
+    const sj_key_source *left; /* columns of tables 0 to i */
+    const size_t *right;       /* columns of table i + 1 */
+    const sj_input *popular[2];
+} sj_step;
+
+/* There are count + 1 tables, each with the columns that any step needs of it. */
+SJ_API sj_status sj_chain(sj_context *context, const sj_input *tables, const sj_step *steps,
+                          size_t count, const sj_options *options, sj_result **result,
+                          sj_error *error);
 
 SJ_API void sj_result_release(sj_result *result);
 

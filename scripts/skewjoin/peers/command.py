@@ -1,4 +1,4 @@
-"""Time the same joins in skewjoin, DuckDB, Polars and Acero, and cross-check their results.
+"""Time the same joins in skewjoin, DuckDB, Polars, Acero and DataFusion, and check they agree.
 
 Without flags for skewjoin-bench, it runs the fifteen cells of the panel, which takes about twelve
 minutes on two cores and up to 16 GB of memory.
@@ -13,7 +13,6 @@ examples:
 import argparse
 import multiprocessing
 import os
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -24,8 +23,8 @@ from typing import Any
 from skewjoin import results
 from skewjoin.errors import Exit, RunError, UsageError
 from skewjoin.files import output_folder, write_atomically
-from skewjoin.harness import list_cells, run_bench
-from skewjoin.peers.standings import Standing, mean_speed_up, standings
+from skewjoin.harness import bench_document, list_cells
+from skewjoin.peers.standings import HEADER, Standing, mean_speed_up, standings
 from skewjoin.tables import parse_on
 
 PACKAGES = {"DuckDB": "duckdb", "Polars": "polars", "Acero": "pyarrow", "DataFusion": "datafusion"}
@@ -51,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cell", metavar="NAMES", help="only these cells of the panel")
     parser.add_argument(
         "--engines",
-        default="DuckDB,Polars,Acero",
+        default=",".join(PACKAGES),
         metavar="NAMES",
         help=f"from {', '.join(PACKAGES)} (default: %(default)s)",
     )
@@ -77,14 +76,6 @@ def _versions(engines: list[str]) -> dict[str, str]:
         }
     except metadata.PackageNotFoundError as error:
         raise UsageError(f"peers needs {error.name}: pip install {error.name}") from error
-
-
-def _limits() -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "limits.json")
-        run_bench(["--preset", "limits", "--out", str(path)])
-        document: dict[str, Any] = results.read_json(path)
-        return document
 
 
 def _race(cell: dict[str, Any], *settings: Any) -> dict[str, Any]:
@@ -114,21 +105,6 @@ def _entries(raced: dict[str, Any], label: str) -> Iterator[dict[str, Any]]:
             milliseconds = round(seconds * 1e3, 6)
             times = {"real_time": milliseconds, "cpu_time": milliseconds, "time_unit": "ms"}
             yield shared | times | {"iterations": 1} | details
-
-
-def _print_row(standing: Standing) -> None:
-    rival, ours = standing.rival, standing.ours
-    figures = (
-        f"{ours.seconds * 1e3:.3f}",
-        f"{rival.seconds * 1e3:.3f}",
-        f"{rival['engine']}, {rival['way']}",
-        f"{standing.speed_up:.1f}x",
-        f"{standing.share_of_limit or 0:.0%}",
-        f"{ours['first_call'] * 1e3:.1f}",
-        f"{standing.first_call_speed_up:.1f}x",
-        f"{ours['peak_bytes'] / 2**20:.1f}",
-    )
-    print(ROW.format(standing.name, *figures), flush=True)
 
 
 def _labels(cells: list[dict[str, Any]]) -> list[str]:
@@ -168,24 +144,12 @@ def run(arguments: argparse.Namespace) -> Exit:
     engines = list(dict.fromkeys(arguments.engines.split(",")))
     versions, cells = _versions(engines), _plan(arguments)
     folder = output_folder(arguments.out, "--out")
-    document = _limits()
+    document = bench_document(["--preset", "limits"])
     document["context"] |= {"preset": None, "peers": versions}
 
     print(", ".join(f"{engine} {version}" for engine, version in versions.items()))
     print("Times are measured, in ms; peak memory is counted.\n")
-    print(
-        ROW.format(
-            "cell",
-            "skewjoin",
-            "peer",
-            "fastest peer",
-            "speed-up",
-            "of limit",
-            "1st call",
-            "speed-up",
-            "peak MiB",
-        )
-    )
+    print(ROW.format(*HEADER))
     table: list[Standing] = []
     for cell, label in zip(cells, _labels(cells), strict=True):
         raced = _race_apart(cell, arguments.chunk_rows, engines, arguments.repetitions)
@@ -193,7 +157,7 @@ def run(arguments: argparse.Namespace) -> Exit:
         text = results.dumps(document["context"], document["benchmarks"])
         write_atomically(folder / "peers.json", text)
         table = standings(results.parse(document, "peers.json"))
-        _print_row(table[-1])
+        print(ROW.format(*table[-1].row()), flush=True)
     print(f"\nGeometric mean: {mean_speed_up(table):.1f}x the fastest peer of each cell.")
 
     from skewjoin.report.peers import peers_figure

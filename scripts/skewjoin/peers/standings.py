@@ -5,6 +5,18 @@ from dataclasses import dataclass
 
 from skewjoin.results import Cell, Run
 
+HEADER = (
+    "cell",
+    "skewjoin",
+    "peer",
+    "fastest peer",
+    "speed-up",
+    "of limit",
+    "1st call",
+    "speed-up",
+    "peak MiB",
+)
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -25,6 +37,20 @@ class Standing:
     @property
     def first_call_speed_up(self) -> float:
         return float(self.peers_first_call / self.ours["first_call"])
+
+    def row(self) -> list[str]:
+        rival, ours = self.rival, self.ours
+        return [
+            self.name,
+            f"{ours.seconds * 1e3:.3f}",
+            f"{rival.seconds * 1e3:.3f}",
+            f"{rival['engine']}, {rival['way']}",
+            f"{self.speed_up:.1f}x",
+            f"{self.share_of_limit or 0:.0%}",
+            f"{ours['first_call'] * 1e3:.1f}",
+            f"{self.first_call_speed_up:.1f}x",
+            f"{ours['peak_bytes'] / 2**20:.1f}",
+        ]
 
 
 def _share_of_limit(run: Run, ours: Cell) -> float | None:

@@ -1,32 +1,124 @@
-"""Draw a result file of skewjoin-bench."""
+"""Write index.html, each figure as SVG and PNG, and data.csv.
+
+Files from one machine with different cells make one run. Other files stand side by side.
+
+example:
+  skewjoin report sweep.json kernels.json other-machine.json --out report
+"""
 
 import argparse
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from matplotlib.figure import Figure
 
 from skewjoin import results
 from skewjoin.errors import Exit, UsageError
-from skewjoin.files import output_folder
-from skewjoin.report import maps, scaling, workers
-from skewjoin.report.style import save
-from skewjoin.report.sweeps import sweeps_of
+from skewjoin.files import output_folder, write_atomically
+from skewjoin.peers.standings import standings
+from skewjoin.report import kernels, maps, overview, scaling, tables, workers
+from skewjoin.report.findings import findings
+from skewjoin.report.page import Picture, Section, picture, write_page
+from skewjoin.report.peers import peers_figure
+from skewjoin.report.sweeps import Sweep, sweeps_of
+from skewjoin.results import Run
 
-FIGURES = {"heatmaps": maps.heat_maps, "speedup": scaling.speed_up, "loads": workers.loads}
+SWEEP_FIGURES = {
+    "winners": maps.winners,
+    "heatmaps": maps.heat_maps,
+    "speedup": scaling.speed_up,
+    "loads": workers.loads,
+    "activity": workers.activity,
+    "phases": workers.phases,
+}
+NOTE = (
+    "Measured is wall time on real threads. Counted is exact, and the same on any machine. "
+    "Modelled is for more workers than threads: serial time plus each phase's slowest worker, "
+    "without contention. Overload is the busiest worker's load over an even share."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.add_argument(
+        "--sweeps", type=int, default=2, metavar="N",
+        help="draw each run's N largest sweeps in full (default: 2)",
+    )  # fmt: skip
+
+
+def _merged(loaded: Iterable[Run]) -> dict[str, Run]:
+    runs: list[Run] = []
+    for run in loaded:
+        # Several kinds of run measure the limits on the way.
+        names = {cell.name + str(cell["scenario"]) for cell in run.cells if cell.kind != "limit"}
+        for index, earlier in enumerate(runs):
+            known = {cell.name + str(cell["scenario"]) for cell in earlier.cells}
+            if earlier.machine == run.machine and not names & known:
+                new = [cell for cell in run.cells if cell.name + str(cell["scenario"]) not in known]
+                runs[index] = Run(
+                    earlier.source, run.context | earlier.context, earlier.cells + new
+                )
+                break
+        else:
+            runs.append(run)
+    return {
+        f"{number}: {Path(run.source).stem[:24]}" if len(runs) > 1 else "this run": run
+        for number, run in enumerate(runs, 1)
+    }
+
+
+def _sweep_figures(sweep: Sweep, number: int) -> Iterator[tuple[str, Figure | None]]:
+    for name, draw in SWEEP_FIGURES.items():
+        yield name if number == 1 else f"{name}-{number}", draw(sweep)
+
+
+def _sections(run: Run, folder: Path, prefix: str, most_sweeps: int) -> Iterator[Section]:
+    def pictures(figures: Iterable[tuple[str, Figure | None]]) -> list[Picture]:
+        return [picture(figure, folder, prefix + name) for name, figure in figures if figure]
+
+    sweeps = sweeps_of(run)
+    yield Section("Findings", list(findings(run, sweeps)))
+    shown = [s for s in sweeps if len(s.cells) > 1 or len(sweeps) == 1][:most_sweeps]
+    for number, sweep in enumerate(shown, 1):
+        yield Section(f"The {sweep.title}", pictures=pictures(_sweep_figures(sweep, number)))
+    left_out = [
+        f"{len(shown)} of {len(sweeps)} sweeps are drawn in full; --sweeps draws more, and "
+        "data.csv has every cell."
+    ]
+    yield Section(
+        "Other axes", left_out * (0 < len(shown) < len(sweeps)), pictures(overview.by_axis(run))
+    )
+    yield Section("Scenarios beside their articles", tables=list(tables.scenarios(run)))
+    yield Section(
+        "Kernels and limits",
+        pictures=pictures(
+            [("kernels", kernels.primitives(run)), ("limits", kernels.random_access(run))]
+        ),
+    )
+    if table := standings(run):
+        yield Section(
+            "Other engines", [], pictures([("peers", peers_figure(table))]), list(tables.peers(run))
+        )
 
 
 def run(arguments: argparse.Namespace) -> Exit:
-    sweeps = sweeps_of(results.load(arguments.file))
-    if not sweeps:
-        raise UsageError(f"{arguments.file} holds no verified join")
+    if arguments.sweeps < 0:
+        raise UsageError("--sweeps cannot be negative")
+    runs = _merged(map(results.load, arguments.files))
     folder = output_folder(arguments.out, "--out")
-    for number, sweep in enumerate(sweeps, 1):
-        for name, draw in FIGURES.items():
-            if figure := draw(sweep):
-                stem = folder / (name if number == 1 else f"{name}-{number}")
-                save(figure, stem)
-                print(f"{stem}.png")
+    openings, sections = [], []
+    for number, (label, each) in enumerate(runs.items(), 1):
+        opening, *rest = _sections(
+            each, folder, f"run{number}-" * (len(runs) > 1), arguments.sweeps
+        )
+        for section in (opening, *rest):
+            section.heading += f" ({label})" * (len(runs) > 1)
+        openings.append(opening)
+        sections += rest
+    if figure := overview.machines(runs):
+        openings.append(Section("Side by side", pictures=[picture(figure, folder, "machines")]))
+    sections.append(Section("Machine, build and pinning", tables=[tables.machines(runs)]))
+    write_atomically(folder / "data.csv", tables.as_csv(runs))
+    print(write_page(folder, "skewjoin report", openings + sections, NOTE))
     return Exit.FINE

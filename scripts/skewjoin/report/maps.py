@@ -4,15 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
+from matplotlib.colors import LogNorm, to_rgba
 from matplotlib.figure import Figure
 
-from skewjoin.report.style import INK, colour, figure_text, grid
+from skewjoin.report.style import INK, colour, figure_text, grid, legend, strategy_keys
 from skewjoin.report.sweeps import Point, Sweep
 
 # A map with more squares than this has no room for numbers in them.
 MOST_LABELLED = 64
+MOST_NAMED = 8
 MOST_TICKS = 12
+MOST_PANELS = 12
 
 Measure = Callable[[Point, str], float | None]
 
@@ -31,10 +33,10 @@ def label_map(axes: Axes, sweep: Sweep, *, left: bool, bottom: bool) -> None:
         axes.set_xlabel("NULL keys, %")
 
 
-def panel_size(sweep: Sweep, square: float) -> tuple[float, float]:
+def panel_size(sweep: Sweep, square: float, height: float = 0.3) -> tuple[float, float]:
     return (
         max(square * min(len(sweep.nulls), MOST_TICKS), 1.5) + 0.35,
-        0.3 * min(len(sweep.skews), MOST_TICKS) + 0.55,
+        max(height * min(len(sweep.skews), MOST_TICKS), 0.9) + 0.55,
     )
 
 
@@ -68,7 +70,7 @@ def _draw_heat(axes: Axes, values: np.ndarray, scale: LogNorm) -> None:
         axes.text(
             0.5, 0.5, "does not apply", transform=axes.transAxes, ha="center", color="#777777"
         )
-    if values.size > MOST_LABELLED:
+    if values.size > MOST_LABELLED or max(values.shape) > MOST_TICKS:
         return
     for (row, column), value in np.ndenumerate(values):
         if not np.isnan(value):
@@ -115,4 +117,45 @@ def heat_maps(sweep: Sweep) -> Figure:
             if row == 0:
                 axes.set_title(strategy, color=colour(strategy), weight="bold")
         panels[row][0].set_ylabel(label, weight="bold")
+    return figure
+
+
+def _draw_winners(axes: Axes, sweep: Sweep, dop: int) -> None:
+    image = np.zeros((len(sweep.skews), len(sweep.nulls), 4))
+    for point in sweep.points:
+        if not (times := sweep.exchange_times(point, dop)):
+            continue
+        row, column = sweep.skews.index(point.skew), sweep.nulls.index(point.nulls)
+        winner = min(times, key=times.__getitem__)
+        image[row, column] = to_rgba(colour(winner), 0.55)
+        lines = [winner]
+        if "naive" in times and winner != "naive":
+            lines.append(f"{times['naive'] / times[winner]:.2f}x naive")
+        if shared := sweep.seconds(point, dop, "shared"):
+            lines.append(f"shared {times[winner] / shared:.2f}x")
+        if max(len(sweep.skews), len(sweep.nulls)) <= MOST_NAMED:
+            axes.text(
+                column, row, "\n".join(lines), ha="center", va="center", size=7, in_layout=False
+            )
+    axes.imshow(image, aspect="auto", interpolation="none")
+
+
+def winners(sweep: Sweep) -> Figure | None:
+    dops = [dop for dop in sweep.dops if dop > 1]
+    dops = dops[:: -(-len(dops) // MOST_PANELS) or 1]
+    if len(sweep.exchanges) < 2 or not dops:
+        return None
+    width, height = panel_size(sweep, 0.85, 0.48)
+    columns = min(len(dops), max(int(10.5 / width), 1))
+    rows = -(-len(dops) // columns)
+    title = f"The fastest exchange, and the speed of shared relative to it: {sweep.title}"
+    figure, panels = grid(rows, columns, (width, height + 0.3), title)
+    for index, axes in enumerate(panels.flat):
+        if index >= len(dops):
+            axes.set_visible(False)
+            continue
+        _draw_winners(axes, sweep, dops[index])
+        label_map(axes, sweep, left=index % columns == 0, bottom=True)
+        axes.set_title(f"DOP {dops[index]}, {sweep.kind_of_time(dops[index])}")
+    legend(figure, strategy_keys(sweep.exchanges))
     return figure

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from skewjoin.report.style import INK, colour, grid, plain_log_ticks
+from skewjoin.report.style import INK, colour, grid, legend, plain_log_ticks, strategy_keys
 from skewjoin.report.sweeps import Point, Sweep
 
 MEASURED = {"marker": "o", "markersize": 4, "linestyle": "-"}
@@ -56,11 +56,11 @@ def speed_up(sweep: Sweep) -> Figure | None:
         axes.yaxis.set_minor_locator(NullLocator())
         plain_log_ticks(axes.yaxis, "x")
         axes.autoscale_view()
-    keys = [Line2D([], [], color=colour(s), linewidth=3, label=s) for s in sweep.strategies]
+    keys = strategy_keys(sweep.strategies)
     keys += [
         Line2D([], [], color=INK, label="measured, with range", **MEASURED),  # type: ignore[arg-type]
         Line2D([], [], color=INK, label="modelled", **MODELLED),  # type: ignore[arg-type]
         Line2D([], [], color="#BBBBBB", label="ideal"),
     ]
-    figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 3 + len(points)))
+    legend(figure, keys)
     return figure

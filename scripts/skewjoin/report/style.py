@@ -1,12 +1,15 @@
 """The look that all figures share."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from skewjoin.files import write_atomically
@@ -16,6 +19,10 @@ COLOURS = {
     "naive": "#D55E00",
     "hybrid": "#E69F00",
     "remapped": "#0072B2",
+    "split": "#56B4E9",
+    "broadcast": "#CC79A7",
+    "prpd": "#B8AD1E",
+    "adaptive": "#009E73",
     "shared": "#555555",
 }
 SPARE_COLOUR = "#999999"
@@ -30,7 +37,6 @@ mpl.rcParams.update(
         "axes.spines.right": False,
         "legend.frameon": False,
         "text.parse_math": False,
-        "svg.fonttype": "none",
         "svg.hashsalt": "skewjoin",
     }
 )
@@ -69,10 +75,22 @@ def figure_text(value: float) -> str:
     )
 
 
-def save(figure: Figure, stem: Path) -> None:
-    """Writes stem.png and stem.svg."""
+def save(figure: Figure, stem: Path) -> bytes:
+    """Writes stem.png and stem.svg, and returns the latter."""
     for suffix, metadata in (("png", {"Software": None}), ("svg", {"Date": None})):
         buffer = io.BytesIO()
         figure.savefig(buffer, format=suffix, dpi=110, metadata=metadata)
         figure.set_layout_engine("none")  # Laying out again would take as long as drawing.
         write_atomically(stem.with_name(f"{stem.name}.{suffix}"), buffer.getvalue())
+    return buffer.getvalue()
+
+
+def legend(figure: Figure, handles: Sequence[Artist]) -> None:
+    """Below the panels, in as many columns as fit."""
+    longest = max(len(str(handle.get_label())) for handle in handles)
+    columns = int(figure.get_figwidth() / (0.65 + 0.07 * longest))
+    figure.legend(handles=handles, loc="outside lower center", ncols=max(columns, 1))
+
+
+def strategy_keys(strategies: Sequence[str]) -> list[Artist]:
+    return [Patch(color=colour(strategy), label=strategy) for strategy in strategies]

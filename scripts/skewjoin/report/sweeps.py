@@ -93,6 +93,16 @@ class Sweep:
             return None
         return cell.modelled_seconds if self.is_modelled(dop) else cell.seconds
 
+    def kind_of_time(self, dop: int) -> str:
+        return "modelled" if self.is_modelled(dop) else "measured"
+
+    @cached_property
+    def exchanges(self) -> list[str]:
+        return [strategy for strategy in self.strategies if strategy != "shared"]
+
+    def exchange_times(self, point: Point, dop: int) -> dict[str, float]:
+        return {s: seconds for s in self.exchanges if (seconds := self.seconds(point, dop, s))}
+
     @cached_property
     def corners(self) -> list[Point]:
         """The workloads with the least and the most of each kind of trouble."""
@@ -115,6 +125,7 @@ class Sweep:
             f"{given['threads']} thread{'s' * (given['threads'] > 1)}",
         ]
         plain = {"layout": "spread", "duplicates": 1, "match_rate": 1, "row_cost": 0}
+        plain |= {"group_rows": 1024, "chain": "none", "placed_by": 0, "statistics": "exact"}
         plain |= dict.fromkeys(("build", "algorithm", "isa"), "auto")
         parts += [
             f"{axis.replace('_', ' ')} {given[axis]}"
@@ -128,6 +139,8 @@ def sweeps_of(run: Run) -> list[Sweep]:
     """The largest first."""
     groups: dict[tuple[Any, ...], dict[tuple[Point, int, str], Cell]] = {}
     for cell in run.of_kind("join"):
+        if cell["scenario"]:
+            continue
         point = Point(Skew(*(cell[axis] for axis in Skew._fields)), cell["null_fraction"])
         group = groups.setdefault(tuple(cell[axis] for axis in SETTINGS), {})
         group[point, cell["dop"], cell["strategy"]] = cell

@@ -2,10 +2,12 @@
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from skewjoin.report.style import INK, colour, grid
+from skewjoin.report.style import INK, colour, grid, legend, strategy_keys
 from skewjoin.report.sweeps import Sweep
+from skewjoin.results import Cell
 
 # Enough workers to show skew, and few enough to tell apart.
 READABLE_DOP = 16
@@ -15,17 +17,18 @@ def shown_dop(sweep: Sweep) -> int:
     return min(sweep.dops, key=lambda dop: abs(np.log(dop / READABLE_DOP)))
 
 
-def exchanges(sweep: Sweep) -> list[str]:
-    return [strategy for strategy in sweep.strategies if strategy != "shared"]
-
-
 def loads(sweep: Sweep) -> Figure | None:
-    dop, strategies, points = shown_dop(sweep), exchanges(sweep), sweep.corners
+    dop, strategies, points = shown_dop(sweep), sweep.exchanges, sweep.corners
     if not strategies:
         return None
     title = f"Counted load of each worker at DOP {dop}, where 1 is an even share: {sweep.title}"
     figure, panels = grid(
-        len(points), len(strategies), (2.6, 1.5), title, sharex=True, sharey="row"
+        len(points),
+        len(strategies),
+        (min(2.6, 12 / len(strategies)), 1.5),
+        title,
+        sharex=True,
+        sharey="row",
     )
     for row, point in enumerate(points):
         panels[row][0].set_ylabel(str(point).replace(", ", "\n"))
@@ -37,9 +40,99 @@ def loads(sweep: Sweep) -> Figure | None:
             shares = np.array(cell["workers"]["load"]) / even
             axes.stairs(shares, np.arange(len(shares) + 1) - 0.5, fill=True, color=colour(strategy))
             axes.axhline(1, color=INK, linewidth=0.6)
-            axes.set_title(f"{strategy}: overload {cell['overload']:.2f}", size=9)
+            axes.set_title(f"{strategy}: {cell['overload']:.2f}", size=9)
             axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
             axes.yaxis.set_major_locator(MaxNLocator(3))
     for axes in panels[-1]:
         axes.set_xlabel("worker")
+    return figure
+
+
+# Workers wait for each other between tasks.
+TASKS = (("partition",), ("weigh",), ("build", "probe"), ("finish",))
+PHASE_SHADES = {
+    "serial": "#111111",
+    "partition": "#4A6B82",
+    "weigh": "#B07AA1",
+    "build": "#9DB4C4",
+    "probe": "#DCCFA6",
+    "finish": "#8C6D31",
+}
+
+
+def _milliseconds(cell: Cell, phase: str) -> np.ndarray:
+    workers = cell["workers"]
+    return np.array(workers["microseconds"].get(phase, [0] * len(workers["load"]))) / 1e3
+
+
+def _activity(cell: Cell) -> tuple[list[float], list[int]]:
+    """With a core for each worker: the times at which the number of busy ones changes."""
+    edges, busy = [0.0, cell["workers"]["serial_microseconds"] / 1e3], [1]
+    for task in TASKS:
+        durations = np.sort(sum(_milliseconds(cell, phase) for phase in task))
+        if durations[-1] > 0:
+            edges += list(edges[-1] + durations)
+            busy += range(len(durations), 0, -1)
+    return edges, busy
+
+
+def _critical_path(cell: Cell) -> dict[str, float]:
+    """Each phase's time on the worker that is slowest at its task."""
+    path = {"serial": cell["workers"]["serial_microseconds"] / 1e3}
+    for task in TASKS:
+        slowest = np.argmax(sum(_milliseconds(cell, phase) for phase in task))
+        path |= {phase: float(_milliseconds(cell, phase)[slowest]) for phase in task}
+    return path
+
+
+def _cells(sweep: Sweep) -> dict[str, dict[str, Cell]]:
+    dop = shown_dop(sweep)
+    return {
+        str(point): {s: cell for s in sweep.exchanges if (cell := sweep.cells.get((point, dop, s)))}
+        for point in sweep.corners
+    }
+
+
+def activity(sweep: Sweep) -> Figure | None:
+    if not sweep.exchanges or (dop := shown_dop(sweep)) < 2:
+        return None
+    title = f"Active workers at DOP {dop}, modelled from measured task times: {sweep.title}"
+    figure, [panels] = grid(1, len(sweep.corners), (2.6, 2.6), title, sharey=True)
+    for axes, (point, cells) in zip(panels, _cells(sweep).items(), strict=True):
+        for strategy, cell in cells.items():
+            edges, busy = _activity(cell)
+            axes.stairs(busy, edges, color=colour(strategy), linewidth=1.4)
+        axes.set(title=point, xlabel="ms")
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    panels[0].set_ylabel("active workers")
+    legend(figure, strategy_keys(sweep.exchanges))
+    return figure
+
+
+def phases(sweep: Sweep) -> Figure | None:
+    if not sweep.exchanges:
+        return None
+    title = (
+        f"Measured time of the slowest worker in each phase at DOP {shown_dop(sweep)}: "
+        f"{sweep.title}"
+    )
+    size = (2.6, 0.3 * len(sweep.exchanges) + 1.2)
+    figure, [panels] = grid(1, len(sweep.corners), size, title, sharey=True)
+    for axes, (point, cells) in zip(panels, _cells(sweep).items(), strict=True):
+        for strategy, cell in cells.items():
+            path = _critical_path(cell)
+            times = np.array(list(path.values()))
+            shades = [PHASE_SHADES[phase] for phase in path]
+            axes.barh(
+                sweep.exchanges.index(strategy),
+                times,
+                0.7,
+                left=np.cumsum(times) - times,
+                color=shades,
+            )
+        axes.set(title=point, xlabel="ms", ylim=(len(sweep.exchanges) - 0.4, -0.6))
+        axes.set_yticks(range(len(sweep.exchanges)), sweep.exchanges)
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+    legend(figure, [Patch(color=shade, label=phase) for phase, shade in PHASE_SHADES.items()])
     return figure

@@ -1,0 +1,5 @@
+/* A fixed piece of work that uses nothing of the library. Timed beside each repetition, it tells a
+ * slower machine from slower code. Changing it would make old result files incomparable. */
+#pragma once
+
+double yardstick_seconds(void);

@@ -1,0 +1,7 @@
+/* One column as a single plain chunk, which row numbers can then index like a dictionary. */
+#pragma once
+
+#include "keys/source.h"
+
+/* Copies it only if it is chunked or dictionary-encoded. On failure the join has failed. */
+bool sj_flatten(const sj_input *input, size_t column, sj_column *flat, sj_arena *arena);

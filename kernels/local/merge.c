@@ -1,0 +1,90 @@
+#include "local/merge.h"
+
+/* Moves the rows whose key equals the first row's to the front, and returns their number. */
+static size_t gather_equal(const sj_table *table, uint32_t *rows, size_t n) {
+    const sj_side sides[2] = {table->side, table->side};
+    uint32_t witnesses[SJ_BATCH];
+    size_t equal = 1;
+    for (size_t first = 1; first < n; first += SJ_BATCH) {
+        const size_t count = sj_min(n - first, SJ_BATCH);
+        for (size_t i = 0; i < count; i++)
+            witnesses[i] = rows[0];
+        sj_mask differ;
+        sj_keys_differ(table->local->keys, sides, (const uint32_t *[]){rows + first, witnesses},
+                       count, &differ);
+        for (size_t i = 0; i < count; i++)
+            if (!sj_bit(differ.bytes, i)) {
+                const uint32_t row = rows[first + i];
+                rows[first + i] = rows[equal];
+                rows[equal++] = row;
+            }
+    }
+    return equal;
+}
+
+/* Turns one code for each row into one for each group. */
+static bool form_groups(sj_table *table, uint64_t *codes, size_t n, uint64_t *comparisons) {
+    size_t groups = 0;
+    for (size_t begin = 0, end = 0; begin < n; groups++) {
+        while (end < n && codes[end] == codes[begin])
+            end++;
+        size_t count = end - begin;
+        if (table->local->verify && count > 1) {
+            *comparisons += count - 1;
+            count = gather_equal(table, table->runs + begin, count);
+            if (!sj_job_alive(table->local->job))
+                return false;
+        }
+        table->groups[groups] = (sj_group){table->runs[begin], (uint32_t)count, (uint32_t)begin};
+        codes[groups] = codes[begin];
+        begin += count;
+    }
+    table->slice_key_counts[0] = groups;
+    return true;
+}
+
+bool sj_merge_build(sj_table *table, const sj_local *local, sj_side side, sj_partition rows,
+                    uint64_t *comparisons, sj_arena *arena) {
+    const size_t n = sj_partition_rows(rows), width = local->keys->width;
+    sj_arena_reset(arena);
+    sj_partition_reader reader = {.partition = sj_partition_sort(rows, arena)};
+    uint64_t *codes = sj_arena_allocate(arena, n * sizeof *codes);
+    *table = (sj_table){.local = local,
+                        .side = side,
+                        .guess.repeats = true,
+                        .sorted = codes,
+                        .groups = sj_arena_allocate(arena, n * sizeof(sj_group)),
+                        .runs = sj_arena_allocate(arena, (n + SJ_SLACK) * sizeof(uint32_t)),
+                        .marks = sj_needs_marks(local, side) ? sj_arena_zeroed(arena, n) : NULL,
+                        .slice_key_counts = sj_arena_zeroed(arena, sizeof(size_t))};
+    if (sj_failed(&local->job->outcome))
+        return false;
+    size_t at = 0;
+    for (sj_batch batch; sj_partition_read(&reader, &batch);)
+        for (size_t i = 0; i < batch.count; i++, at++) {
+            codes[at] = sj_code_at(batch.codes, i, width);
+            table->runs[at] = batch.rows[i];
+        }
+    return form_groups(table, codes, n, comparisons);
+}
+
+size_t sj_merge_find(const sj_table *table, sj_batch sorted, uint32_t *found) {
+    const size_t groups = table->slice_key_counts[0], width = table->local->keys->width;
+    size_t at = 0;
+    /* Any thread may get any batch, so each finds its own place to start. */
+    for (size_t high = sorted.count ? groups : 0; at < high;) {
+        const size_t middle = (at + high) / 2;
+        if (table->sorted[middle] < sj_code_at(sorted.codes, 0, width))
+            at = middle + 1;
+        else
+            high = middle;
+    }
+    const size_t start = at;
+    for (size_t i = 0; i < sorted.count; i++) {
+        const uint64_t code = sj_code_at(sorted.codes, i, width);
+        while (at < groups && table->sorted[at] < code)
+            at++;
+        found[i] = at < groups && table->sorted[at] == code ? (uint32_t)at : SJ_MISS;
+    }
+    return sorted.count + at - start;
+}

@@ -1,0 +1,102 @@
+#include "partition/reader.h"
+
+/* Equal stripes of each part. One more holds its share of the remainder. */
+enum { COARSE = 8, FINE = 512 };
+
+static size_t stripe_rows(const sj_partition *part) {
+    return part->stripes ? part->length / part->ways / part->stripes : 0;
+}
+
+static size_t remainder_start(const sj_partition *part, size_t way) {
+    const size_t striped = stripe_rows(part) * part->ways * part->stripes;
+    return striped + sj_slice_start(part->length - striped, way, part->ways);
+}
+
+size_t sj_partition_rows(sj_partition partition) {
+    if (partition.ways)
+        return stripe_rows(&partition) * partition.stripes +
+               remainder_start(&partition, partition.way + 1) -
+               remainder_start(&partition, partition.way);
+    size_t rows = 0;
+    for (size_t i = 0; i < partition.count; i++)
+        rows += partition.partitioners[i].lists[partition.destination].rows;
+    return rows;
+}
+
+sj_partition sj_partition_part(sj_partition whole, uint32_t way, uint32_t ways, bool fine) {
+    if (ways > 1) {
+        whole.length = sj_partition_rows(whole);
+        whole.way = way;
+        whole.ways = ways;
+        whole.stripes = (uint32_t)sj_min(fine ? FINE : COARSE, whole.length / ways);
+    }
+    return whole;
+}
+
+sj_partition sj_partition_between(sj_partition whole, size_t begin, size_t end) {
+    sj_partition_reader reader = {.partition = whole};
+    for (sj_batch batch; sj_partition_read(&reader, &batch) && batch.rows[0] < end;) {
+        if (batch.rows[batch.count - 1] < begin) {
+            whole.first += batch.count;
+            continue;
+        }
+        for (size_t i = 0; i < batch.count; i++) {
+            whole.first += batch.rows[i] < begin;
+            whole.length += batch.rows[i] >= begin && batch.rows[i] < end;
+        }
+    }
+    whole.ways = 1;
+    return whole;
+}
+
+static bool find_block(sj_partition_reader *reader) {
+    const sj_partition *from = &reader->partition;
+    while (!reader->block && reader->next_list < from->count)
+        reader->block = from->partitioners[reader->next_list++].lists[from->destination].first;
+    return reader->block != NULL;
+}
+
+static void leave_block(sj_partition_reader *reader) {
+    reader->block_start += reader->block->batch.count;
+    reader->block = reader->block->next;
+}
+
+static bool read_part(sj_partition_reader *reader, sj_batch *batch) {
+    const sj_partition *part = &reader->partition;
+    for (; reader->at == reader->until; reader->stripe++) {
+        if (reader->stripe > part->stripes)
+            return false;
+        const bool last = reader->stripe == part->stripes;
+        reader->at =
+            part->first + (last ? remainder_start(part, part->way)
+                                : (reader->stripe * part->ways + part->way) * stripe_rows(part));
+        reader->until = last ? part->first + remainder_start(part, part->way + 1)
+                             : reader->at + stripe_rows(part);
+    }
+    while (find_block(reader) && reader->block_start + reader->block->batch.count <= reader->at)
+        leave_block(reader);
+    if (!reader->block)
+        return false;
+    const sj_batch *whole = &reader->block->batch;
+    const size_t skipped = reader->at - reader->block_start;
+    *batch = sj_batch_of(sj_advance(whole->codes, skipped, part->partitioners->width),
+                         whole->rows + skipped,
+                         sj_min(whole->count - skipped, reader->until - reader->at));
+    reader->at += batch->count;
+    return true;
+}
+
+bool sj_partition_read(sj_partition_reader *reader, sj_batch *batch) {
+    if (reader->partition.ways)
+        return read_part(reader, batch);
+    if (!find_block(reader))
+        return false;
+    *batch = reader->block->batch;
+    leave_block(reader);
+    if (find_block(reader)) {
+        batch->ahead = (sj_ahead){reader->block->batch.codes,
+                                  reader->partition.partitioners->width + sizeof(uint32_t)};
+        __builtin_prefetch(reader->block->next);
+    }
+    return true;
+}

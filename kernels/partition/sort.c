@@ -1,0 +1,77 @@
+/* Sorting a partition by code, for the merge join. */
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "partition/reader.h"
+
+typedef struct {
+    uint32_t top, low, row;
+} tuple;
+
+static int compare_tuples(const void *first, const void *second) {
+    const tuple *a = first, *b = second;
+    if (a->low != b->low)
+        return a->low < b->low ? -1 : 1;
+    return a->row < b->row ? -1 : 1;
+}
+
+/* A radix sort on the tops, which ends in the array that it began in. */
+static void sort_by_top(tuple *tuples, tuple *spare, size_t n) {
+    for (unsigned shift = 0; shift < 32; shift += 8) {
+        uint32_t starts[257] = {0};
+        for (size_t i = 0; i < n; i++)
+            starts[(tuples[i].top >> shift & 255) + 1]++;
+        for (size_t digit = 1; digit < 256; digit++)
+            starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < n; i++)
+            spare[starts[tuples[i].top >> shift & 255]++] = tuples[i];
+        tuple *sorted = spare;
+        spare = tuples;
+        tuples = sorted;
+    }
+}
+
+/* Different codes seldom share their top. */
+static void sort_ties(tuple *tuples, size_t n) {
+    for (size_t begin = 0, end = 0; begin < n; begin = end) {
+        bool mixed = false;
+        for (; end < n && tuples[end].top == tuples[begin].top; end++)
+            mixed |= tuples[end].low != tuples[begin].low;
+        if (mixed)
+            qsort(tuples + begin, end - begin, sizeof *tuples, compare_tuples);
+    }
+}
+
+sj_partition sj_partition_sort(sj_partition partition, sj_arena *arena) {
+    const size_t n = sj_partition_rows(partition), width = partition.partitioners->width;
+    tuple *tuples = sj_arena_allocate(arena, 2 * n * sizeof *tuples);
+    sj_partitioner *sorted = sj_arena_allocate(arena, sizeof *sorted);
+    if (!tuples || !sorted ||
+        !sj_partitioner_init(sorted, partition.partitioners->simd, width, 1, n, false, arena,
+                             arena))
+        return (sj_partition){.partitioners = partition.partitioners};
+
+    sj_partition_reader reader = {.partition = partition};
+    tuple *next = tuples;
+    for (sj_batch batch; sj_partition_read(&reader, &batch);)
+        for (size_t i = 0; i < batch.count; i++) {
+            const uint64_t code = sj_code_at(batch.codes, i, width);
+            *next++ = (tuple){sj_top(code, width), (uint32_t)code, batch.rows[i]};
+        }
+    sort_by_top(tuples, tuples + n, n);
+    sort_ties(tuples, n);
+
+    for (size_t first = 0; first < n; first += SJ_BATCH) {
+        sj_codes codes;
+        uint32_t rows[SJ_BATCH];
+        const size_t count = sj_min(n - first, SJ_BATCH);
+        for (size_t i = 0; i < count; i++) {
+            sj_set_code(&codes, i, width,
+                        (uint64_t)tuples[first + i].top << 32 | tuples[first + i].low);
+            rows[i] = tuples[first + i].row;
+        }
+        sj_partitioner_add(sorted, sj_batch_of(&codes, rows, count), NULL);
+    }
+    sj_partitioner_finish(sorted);
+    return (sj_partition){.partitioners = sorted, .count = 1};
+}

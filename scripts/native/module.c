@@ -1,0 +1,62 @@
+/* The module and its constants. */
+#include "native.h"
+
+sj_context *native_context;
+
+PyObject *raise_status(sj_status status, const char *prefix, const sj_error *error) {
+    PyObject *const types[] = {[SJ_INVALID] = PyExc_ValueError,
+                               [SJ_BAD_TYPE] = PyExc_TypeError,
+                               [SJ_NO_MEMORY] = PyExc_MemoryError,
+                               [SJ_CANCELLED] = PyExc_KeyboardInterrupt,
+                               [SJ_SYSTEM] = PyExc_OSError};
+    return PyErr_Occurred() ? NULL : PyErr_Format(types[status], "%s%s", prefix, error->message);
+}
+
+static PyObject *release_memory(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return PyLong_FromSize_t(sj_context_trim(native_context));
+}
+
+static PyMethodDef METHODS[] = {
+    {"read_input", read_input, METH_VARARGS, NULL},
+    {"run", run, METH_VARARGS, NULL},
+    {"run_chain", run_chain, METH_VARARGS, NULL},
+    {"advise", advise, METH_VARARGS, NULL},
+    {"export_rows", export_rows, METH_VARARGS, NULL},
+    {"describe", describe, METH_VARARGS, NULL},
+    {"describe_profile", describe_profile, METH_VARARGS, NULL},
+    {"release_memory", release_memory, METH_NOARGS,
+     "Free the memory that is kept between joins, and return its size in bytes."},
+    {0},
+};
+
+static struct PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, "skewjoin._native", .m_size = -1,
+                                    .m_methods = METHODS};
+
+static int add_names(PyObject *module, const char *constant, sj_names set) {
+    size_t count = 0;
+    while (sj_name(set, count))
+        count++;
+    PyObject *names = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; names && i < count; i++)
+        PyTuple_SET_ITEM(names, i, PyUnicode_FromString(sj_name(set, i)));
+    const int failed = PyErr_Occurred() || PyModule_AddObjectRef(module, constant, names) < 0;
+    Py_XDECREF(names);
+    return failed;
+}
+
+PyMODINIT_FUNC PyInit__native(void) { // NOLINT(bugprone-reserved-identifier)
+    sj_error error;
+    const sj_status status =
+        native_context ? SJ_OK : sj_context_create(NULL, &native_context, &error);
+    PyObject *module =
+        status == SJ_OK ? PyModule_Create(&MODULE) : raise_status(status, "", &error);
+    if (module && (PyModule_AddStringConstant(module, "VERSION", sj_version()) ||
+                   PyModule_AddIntConstant(module, "MAX_DOP", SJ_MAX_DOP) ||
+                   PyModule_AddIntConstant(module, "MAX_THREADS", SJ_MAX_THREADS) ||
+                   add_names(module, "STRATEGIES", SJ_NAMES_STRATEGY) ||
+                   add_names(module, "ALGORITHMS", SJ_NAMES_ALGORITHM) ||
+                   add_names(module, "KINDS", SJ_NAMES_KIND)))
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,94 @@
+"""Several joins in a row, each taking the last one's output as its left side."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Unpack
+
+from skewjoin import _native
+from skewjoin.options import RunOptions, check_names, key_pair, native_options, native_step
+from skewjoin.pairs import RowNumbers, Stats, stats_of
+from skewjoin.tables import Names, Table, read_keys
+
+
+@dataclass(frozen=True)
+class Step:
+    """Join the rows so far to `table`.
+
+    left_table: the table that has the left key, counting from 0; or a list, with one for each key.
+    The other arguments are those of `join`.
+    """
+
+    table: Table
+    on: Names | None = None
+    how: str = "inner"
+    _: KW_ONLY
+    left_on: Names | None = None
+    right_on: Names | None = None
+    left_table: int | Sequence[int] = 0
+    nulls_equal: bool = False
+    popular_left: Table | None = None
+    popular_right: Table | None = None
+
+
+class Chained:
+    """`rows[t]` are the row numbers in table t, with null for padding."""
+
+    def __init__(self, result: object, length: int, tables: int) -> None:
+        self._result = result
+        self.rows = tuple(RowNumbers(result, table, length) for table in range(tables))
+
+    @cached_property
+    def stats(self) -> tuple[Stats, ...]:
+        """One for each join."""
+        return stats_of(self._result)
+
+    def __len__(self) -> int:
+        return len(self.rows[0])
+
+
+def chain(first: Table, steps: Sequence[Step], **options: Unpack[RunOptions]) -> Chained:
+    """Join `first` to each step's table in turn.
+
+    Under an exchange strategy, an intermediate result stays with its workers if it is already
+    placed by some of the next join's keys. The options are those of `join`.
+    """
+    check_names(options, RunOptions)
+    settings = native_options(options)
+    columns: list[dict[str, int]] = [{} for _ in range(len(steps) + 1)]
+
+    def column(table: int, name: str) -> int:
+        return columns[table].setdefault(name, len(columns[table]))
+
+    links = []
+    for number, step in enumerate(steps, 1):
+        left, right = names = key_pair(step.on, step.left_on, step.right_on)
+        tables = (
+            [step.left_table] * len(left) if isinstance(step.left_table, int) else step.left_table
+        )
+        if not len(left) == len(right) == len(tables) or not all(0 <= t < number for t in tables):
+            raise ValueError(
+                f"step {number} needs a right key, and a left_table below {number}, for each "
+                "left key"
+            )
+        keys = tuple(
+            (t, column(t, a), column(number, b))
+            for t, a, b in zip(tables, left, right, strict=True)
+        )
+        links.append(
+            (
+                native_step(
+                    step.how, step.nulls_equal, (step.popular_left, step.popular_right), names
+                ),
+                keys,
+            )
+        )
+    if not links:
+        raise ValueError("a chain needs at least one step")
+
+    start, *others = (
+        read_keys(table, tuple(columns[number]), f"table {number}")
+        for number, table in enumerate([first, *(step.table for step in steps)])
+    )
+    linked = tuple((table, *link) for table, link in zip(others, links, strict=True))
+    return Chained(*_native.run_chain(start, linked, settings), len(columns))

@@ -1,0 +1,81 @@
+"""The keyword arguments of `join`, `count` and `chain`, and their form for the library."""
+
+import operator
+import sys
+from collections.abc import Mapping
+from typing import TypedDict
+
+from skewjoin import _native
+from skewjoin.tables import Names, Table, key_names, read_keys
+
+
+class RunOptions(TypedDict, total=False):
+    strategy: str
+    dop: int | None
+    threads: int | None
+    algorithm: str
+    isa: str
+    build: str
+    popular_share: float | None
+    memory_limit: int | None
+
+
+class Options(RunOptions, total=False):
+    left_on: Names | None
+    right_on: Names | None
+    nulls_equal: bool
+    popular_left: Table | None
+    popular_right: Table | None
+    placed_by: int | None
+
+
+def check_names(options: Mapping[str, object], known: type) -> None:
+    if unknown := options.keys() - known.__annotations__.keys():
+        names = ", ".join(known.__annotations__)
+        raise TypeError(f"unknown option {min(unknown)!r}; the options are {names}")
+
+
+def _whole(name: str, value: int | None, most: int) -> int:
+    """The library takes 0 for its default."""
+    if value is not None and not 1 <= operator.index(value) <= most:
+        raise ValueError(f"{name} must be from 1 to {most}, or None; got {value}")
+    return value or 0
+
+
+def native_options(options: RunOptions, placed_by: int | None = None) -> tuple[object, ...]:
+    return (
+        options.get("strategy", "shared"),
+        options.get("algorithm", "auto"),
+        options.get("isa", "auto"),
+        options.get("build", "auto"),
+        _whole("dop", options.get("dop"), _native.MAX_DOP),
+        _whole("threads", options.get("threads"), _native.MAX_THREADS),
+        options.get("popular_share") or 0.0,
+        _whole("memory_limit", options.get("memory_limit"), sys.maxsize),
+        _whole("placed_by", placed_by, sys.maxsize),
+    )
+
+
+def native_step(
+    how: str,
+    nulls_equal: bool,
+    popular: tuple[Table | None, Table | None],
+    names: tuple[tuple[str, ...], tuple[str, ...]],
+) -> tuple[object, ...]:
+    left, right = popular
+    return (
+        how,
+        nulls_equal,
+        None if left is None else read_keys(left, names[0], "popular_left"),
+        None if right is None else read_keys(right, names[1], "popular_right"),
+    )
+
+
+def key_pair(
+    on: Names | None, left_on: Names | None, right_on: Names | None
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if on is not None and left_on is None and right_on is None:
+        return key_names(on), key_names(on)
+    if on is None and left_on is not None and right_on is not None:
+        return key_names(left_on), key_names(right_on)
+    raise ValueError("name the keys with either on, or both left_on and right_on")

@@ -1,0 +1,114 @@
+"""The report's tables, and its data as CSV."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from skewjoin.peers.standings import HEADER, standings
+from skewjoin.report.style import figure_text
+from skewjoin.results import AXES, Cell, Run
+
+FIELDS = (
+    *AXES, "cell", "scenario", "kernel", "bits", "limit", "working_set", "rate", "engine", "way",
+    "output_rows", "overload", "replicated_rows", "comparisons", "peak_bytes", "share_of_limit",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Grid:
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def _scenario(run: Run, name: str, cells: list[Cell]) -> Grid:
+    def timed(cell: Cell) -> tuple[float, str]:
+        modelled = cell.modelled_seconds
+        if modelled and cell["dop"] > run.parallel_threads(cell):
+            return modelled, "modelled"
+        return cell.seconds, "measured"
+
+    header = [
+        "variant",
+        "strategy",
+        "DOP",
+        "article",
+        "ms",
+        "speed-up",
+        "exchanges",
+        "overload",
+        "comparisons",
+    ]
+    rows = [
+        [
+            cell["cell"],
+            cell["strategy"],
+            str(cell["dop"]),
+            cell["article"] or "",
+            f"{figure_text(timed(cell)[0] * 1e3)} {timed(cell)[1]}",
+            f"{timed(cells[0])[0] / timed(cell)[0]:.2f}x",
+            str(cell["ran"]["exchanges"]),
+            ", ".join(f"{overload:.2f}" for overload in cell["ran"]["overloads"]),
+            f"{cell['comparisons']:,}",
+        ]
+        for cell in cells
+    ]
+    return Grid(f"{name}. The last three columns are counted.", header, rows)
+
+
+def scenarios(run: Run) -> Iterator[Grid]:
+    cells = run.of_kind("join")
+    for name in dict.fromkeys(cell["scenario"] for cell in cells if cell["scenario"]):
+        yield _scenario(run, name, [cell for cell in cells if cell["scenario"] == name])
+
+
+def peers(run: Run) -> Iterator[Grid]:
+    if table := standings(run):
+        versions = ", ".join(f"{name} {v}" for name, v in run.context.get("peers", {}).items())
+        yield Grid(
+            f"Times are measured, in ms; peak memory is counted. {versions}",
+            HEADER,
+            [standing.row() for standing in table],
+        )
+
+
+def _machine(run: Run) -> dict[str, str]:
+    context, topology = run.context, run.context["topology"]
+    pinning = " ".join(f"{place['cpu']}@{place['node']}" for place in context.get("binding", []))
+    return {
+        "CPU, L2 + L3": run.machine,
+        "cores, NUMA nodes": f"{topology.get('cores')}, {topology.get('numa_nodes')}",
+        "pinning order (CPU@node)": pinning,
+        "pages": ", ".join(map(str, context.get("page_policy", {}).values())),
+        "build": f"{context.get('compiler')}, {context.get('build_type')}",
+        "version, commit": f"{context.get('skewjoin_version')}, {context.get('commit')}",
+        "date": str(context.get("date")),
+    }
+
+
+def machines(runs: dict[str, Run]) -> Grid:
+    columns = [_machine(run) for run in runs.values()]
+    return Grid(
+        "", ["", *runs], [[key, *(column[key] for column in columns)] for key in columns[0]]
+    )
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+
+
+def as_csv(runs: dict[str, Run]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    times = ("measured_ms", "least_ms", "most_ms", "modelled_ms")
+    writer.writerow(["run", "name", "verified", "samples", *times, *FIELDS])
+    for label, run in runs.items():
+        for cell in run.cells:
+            seconds = (cell.seconds, min(cell.samples), max(cell.samples), cell.modelled_seconds)
+            row = [label, cell.name, cell.verified, len(cell.samples)]
+            row += [value and round(value * 1e3, 6) for value in seconds]
+            writer.writerow(map(_inert, [*row, *(cell[field] for field in FIELDS)]))
+    return text.getvalue()
