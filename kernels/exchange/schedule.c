@@ -11,11 +11,12 @@ enum {
     MOST_KEYS = 32 << 10, /* likewise, on the smaller side: a table that stays in the cache */
 };
 
-/* The first three are fractions of a worker's even share. */
+/* The first three are fractions of a worker's even share of the homes. */
 #define SMALL_HOME 0.085
-#define LARGEST_PIECE 0.6
+#define LARGEST_PIECE 0.5
 #define SMALLEST_PIECE 0.03
-#define CHEAP_COPIES 0.025 /* of the home's weight */
+#define CHEAP_COPIES 0.02 /* of the home's weight */
+#define USUAL_SPREAD 1.4  /* of the small homes' mean */
 
 uint32_t sj_schedule_homes(unsigned dop, const uint64_t rows[2]) {
     const size_t wanted = sj_max(sj_max((size_t)dop * HOMES_PER_WORKER, LEAST_HOMES),
@@ -40,7 +41,7 @@ static grid grid_of(const sj_weight *weight, uint32_t home, uint32_t left_ways,
                   {left_ways, right_ways},
                   weight->rows[SJ_LEFT] / left_ways + weight->rows[SJ_RIGHT] / right_ways +
                       weight->output / left_ways / right_ways,
-                  weight->output > 2 * (weight->rows[SJ_LEFT] + weight->rows[SJ_RIGHT])};
+                  sj_is_explosive(weight)};
 }
 
 /* The grid of at most `workers` pieces that makes them lightest. Its sides are about in proportion
@@ -167,6 +168,18 @@ static void pour(packer *self, grid *small, size_t count, double amount) {
     }
 }
 
+/* Pouring errs by up to one home, so only those near the usual size are poured. */
+static double limit_of_small(const sj_weight *weights, uint32_t homes, double even) {
+    double total = 0, count = 0;
+    for (uint32_t h = 0; h < homes; h++)
+        if (total_of(&weights[h]) <= SMALL_HOME * even) {
+            total += total_of(&weights[h]);
+            count++;
+        }
+    return fmin(fmax(USUAL_SPREAD * total / fmax(count, 1), SMALLEST_PIECE * even),
+                SMALL_HOME * even);
+}
+
 static bool allocate(sj_schedule *schedule, size_t pieces, unsigned dop, sj_arena *arena) {
     schedule->pieces = sj_arena_allocate(arena, pieces * sizeof *schedule->pieces);
     schedule->starts = sj_arena_zeroed(arena, (dop + 2) * sizeof *schedule->starts);
@@ -191,15 +204,14 @@ bool sj_schedule_make(sj_schedule *schedule, const sj_weight *weights, uint32_t 
     double even = 0, small_total = 0;
     for (uint32_t h = 0; h < homes; h++)
         even += total_of(&weights[h]);
-    for (unsigned w = 0; w < dop; w++)
-        even += loads[w];
     even /= dop;
 
+    const double small_limit = limit_of_small(weights, homes, even);
     size_t smalls = 0, larges = 0, pieces = homes;
     *schedule = (sj_schedule){0};
     for (uint32_t h = 0; h < homes; h++) {
         const double total = total_of(&weights[h]);
-        if (total <= SMALL_HOME * even) {
+        if (total <= small_limit) {
             small[smalls++] = (grid){h, {1, 1}, total, false};
             small_total += total;
             continue;

@@ -12,10 +12,15 @@ typedef struct {
     double output;
 } sj_weight;
 
+/* If so, a few of its rows may make most of its output. */
+SJ_INLINE bool sj_is_explosive(const sj_weight *weight) {
+    return weight->output > 2 * (weight->rows[SJ_LEFT] + weight->rows[SJ_RIGHT]);
+}
+
 typedef struct {
     uint32_t home;
     uint16_t way[2], ways[2];
-    bool explosive; /* a few of its rows may make most of its output */
+    bool explosive;
 } sj_piece;
 
 typedef struct {

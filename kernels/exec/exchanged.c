@@ -64,9 +64,13 @@ static local_join piece_of(sj_exchange *self, const sj_piece *piece, size_t work
     size_t rows[2];
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         const bool stays = self->route.left_stays;
+        const sj_partition *interleaved = stays ? NULL : self->interleaved[piece->home];
         if (!stays)
-            work.rows[side] = sj_partition_part(work.rows[side], piece->way[side],
-                                                piece->ways[side], piece->explosive);
+            work.rows[side] = sj_partition_part(interleaved ? interleaved[side] : work.rows[side],
+                                                piece->way[side], piece->ways[side],
+                                                !interleaved && piece->explosive ? SJ_FINE_STRIPES
+                                                : interleaved                    ? 1
+                                                              : SJ_COARSE_STRIPES);
         else if (side == SJ_LEFT)
             work.rows[side] = sj_partition_between(work.rows[side], sj_slice_of(self, side, worker),
                                                    sj_slice_of(self, side, worker + 1));
@@ -75,7 +79,7 @@ static local_join piece_of(sj_exchange *self, const sj_piece *piece, size_t work
         if (work.copied[side] && (piece->way[sj_other(side)] || (stays && piece->way[side])))
             atomic_fetch_add(&self->replicated, rows[side]);
     }
-    work.lane.build = rows[SJ_LEFT] < rows[SJ_RIGHT] ? SJ_LEFT : SJ_RIGHT;
+    work.lane.build = sj_side_to_build(self, (double)rows[SJ_LEFT], (double)rows[SJ_RIGHT]);
     return work;
 }
 

@@ -17,12 +17,20 @@ typedef struct {
     sj_schedule schedule;
     const sj_keys *placer; /* the keys that choose a row's home, if not all the join's in order */
     bool partial_codes;    /* and they alone make its code, too */
+    sj_partition **interleaved; /* by home: NULL, or both its sides, to be cut in that order */
     sj_ledger *ledgers[2];
     atomic_size_t replicated;
 } sj_exchange;
 
 /* Where a worker's slice of a side begins. */
 size_t sj_slice_of(const sj_exchange *exchange, sj_side side, size_t worker);
+
+/* For part of a home. The join's own choice stands unless the other side is far smaller there. */
+SJ_INLINE sj_side sj_side_to_build(const sj_exchange *exchange, double left, double right) {
+    const double rows[2] = {left, right};
+    const sj_side usual = exchange->route.build;
+    return 2 * rows[sj_other(usual)] < rows[usual] ? sj_other(usual) : usual;
+}
 
 bool sj_exchange_scan(sj_exchange *exchange);
 

@@ -3,12 +3,16 @@
 enum {
     /* A block is about this fraction of its list, which bounds the room left unused. */
     BLOCKS_PER_LIST = 8,
+    SHORT_LIST = 256,
     /* A list's descriptors lie together, so that its reader does not miss on each. */
     MOST_DESCRIPTORS_AT_ONCE = 32,
 };
 
+/* Short lists get relatively larger blocks: each block has its price, and little room is at stake.
+ */
 static size_t block_rows(size_t list_rows) {
-    const size_t rows = sj_clamp(list_rows / BLOCKS_PER_LIST, SJ_COMBINE, SJ_BATCH);
+    const size_t rows = sj_clamp(sj_max(list_rows / BLOCKS_PER_LIST, sj_min(list_rows, SHORT_LIST)),
+                                 SJ_COMBINE, SJ_BATCH);
     return (size_t)1 << (sj_bit_width(rows) - 1);
 }
 

@@ -1,8 +1,6 @@
 #include "partition/reader.h"
 
-/* Equal stripes of each part. One more holds its share of the remainder. */
-enum { COARSE = 8, FINE = 512 };
-
+/* A part has equal stripes, and one more for its share of the remainder. */
 static size_t stripe_rows(const sj_partition *part) {
     return part->stripes ? part->length / part->ways / part->stripes : 0;
 }
@@ -23,12 +21,12 @@ size_t sj_partition_rows(sj_partition partition) {
     return rows;
 }
 
-sj_partition sj_partition_part(sj_partition whole, uint32_t way, uint32_t ways, bool fine) {
+sj_partition sj_partition_part(sj_partition whole, uint32_t way, uint32_t ways, size_t stripes) {
     if (ways > 1) {
         whole.length = sj_partition_rows(whole);
         whole.way = way;
         whole.ways = ways;
-        whole.stripes = (uint32_t)sj_min(fine ? FINE : COARSE, whole.length / ways);
+        whole.stripes = (uint32_t)sj_min(stripes, whole.length / ways);
     }
     return whole;
 }

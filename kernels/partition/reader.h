@@ -16,8 +16,11 @@ typedef struct {
 
 size_t sj_partition_rows(sj_partition partition);
 
-/* Of a whole partition. Finer stripes are slower to read, and fairer to a key with few rows. */
-sj_partition sj_partition_part(sj_partition whole, uint32_t way, uint32_t ways, bool fine);
+/* Finer stripes are slower to read, and fairer to a key with few rows. */
+enum { SJ_COARSE_STRIPES = 8, SJ_FINE_STRIPES = 512 };
+
+/* Of a whole partition. */
+sj_partition sj_partition_part(sj_partition whole, uint32_t way, uint32_t ways, size_t stripes);
 
 /* Of a whole partition whose row numbers ascend: those from `begin` to `end - 1`. */
 sj_partition sj_partition_between(sj_partition whole, size_t begin, size_t end);
@@ -36,3 +39,6 @@ bool sj_partition_read(sj_partition_reader *reader, sj_batch *batch);
 
 /* The same rows, in order of their codes. Empty if the join has failed. */
 sj_partition sj_partition_sort(sj_partition partition, sj_arena *arena);
+
+/* The same rows, in an order in which any stretch has its fair share of every key. */
+sj_partition sj_partition_interleave(sj_partition partition, sj_arena *arena);

@@ -1,4 +1,4 @@
-/* Sorting a partition by code, for the merge join. */
+/* Reordering a partition by code. */
 #include <stdlib.h>
 
 #include "base/hash.h"
@@ -42,7 +42,8 @@ static void sort_ties(tuple *tuples, size_t n) {
     }
 }
 
-sj_partition sj_partition_sort(sj_partition partition, sj_arena *arena) {
+/* Sorts the rows, and takes every step-th, going round. `step` must be coprime to their number. */
+static sj_partition reorder(sj_partition partition, size_t step, sj_arena *arena) {
     const size_t n = sj_partition_rows(partition), width = partition.partitioners->width;
     tuple *tuples = sj_arena_allocate(arena, 2 * n * sizeof *tuples);
     sj_partitioner *sorted = sj_arena_allocate(arena, sizeof *sorted);
@@ -61,17 +62,39 @@ sj_partition sj_partition_sort(sj_partition partition, sj_arena *arena) {
     sort_by_top(tuples, tuples + n, n);
     sort_ties(tuples, n);
 
-    for (size_t first = 0; first < n; first += SJ_BATCH) {
+    for (size_t first = 0, at = 0; first < n; first += SJ_BATCH) {
         sj_codes codes;
         uint32_t rows[SJ_BATCH];
         const size_t count = sj_min(n - first, SJ_BATCH);
         for (size_t i = 0; i < count; i++) {
-            sj_set_code(&codes, i, width,
-                        (uint64_t)tuples[first + i].top << 32 | tuples[first + i].low);
-            rows[i] = tuples[first + i].row;
+            sj_set_code(&codes, i, width, (uint64_t)tuples[at].top << 32 | tuples[at].low);
+            rows[i] = tuples[at].row;
+            at = at + step < n ? at + step : at + step - n;
         }
         sj_partitioner_add(sorted, sj_batch_of(&codes, rows, count), NULL);
     }
     sj_partitioner_finish(sorted);
     return (sj_partition){.partitioners = sorted, .count = 1};
+}
+
+sj_partition sj_partition_sort(sj_partition partition, sj_arena *arena) {
+    return reorder(partition, 1, arena);
+}
+
+static size_t common_divisor(size_t a, size_t b) {
+    while (b) {
+        const size_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* Steps of the golden ratio visit every part of the sorted rows evenly, however few are taken. */
+sj_partition sj_partition_interleave(sj_partition partition, sj_arena *arena) {
+    const size_t n = sj_partition_rows(partition);
+    size_t step = sj_scale(SJ_GOLDEN, 1, (uint32_t)n);
+    while (n && common_divisor(n, step) != 1)
+        step++;
+    return reorder(partition, step, arena);
 }
