@@ -35,6 +35,7 @@ static sj_batch apply_filter(const sj_shared *shared, sj_thread *thread, sj_batc
     sj_mask passed;
     const size_t n = batch.count;
     batch.count = sj_filter_test(&shared->filter, batch, &passed);
+    batch.ahead.step = 0; /* the test has looked ahead already */
     if (shared->execution->local.rule.unmatched[shared->probe]) {
         sj_mask stopped = passed;
         sj_mask_invert(&stopped);
@@ -202,7 +203,7 @@ static bool choose_one_table(sj_shared *self) {
     if (self->guess.repeats && execution->local.rule.pairs)
         costs.bytes +=
             keys * sizeof(sj_group) + (execution->local.count_only ? 0 : rows * sizeof(uint32_t));
-    if (sj_tune_small_table(caches, costs.bytes))
+    if (sj_tune_not_worth_sampling(caches, costs.bytes, probe_rows))
         return true;
 
     const sj_sample sample = sample_probe_side(self);

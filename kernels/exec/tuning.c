@@ -32,8 +32,8 @@ unsigned sj_tune_partition_bits(sj_caches caches, size_t table_bytes, unsigned w
     return sj_bit_width(sj_divide_up(sj_max(fan_out, 1), workers) - 1);
 }
 
-bool sj_tune_small_table(sj_caches caches, size_t table_bytes) {
-    return table_bytes <= 4 * caches.l2;
+bool sj_tune_not_worth_sampling(sj_caches caches, size_t table_bytes, size_t probe_rows) {
+    return table_bytes <= 4 * caches.l2 && probe_rows < caches.l2 / 4;
 }
 
 bool sj_tune_one_table(sj_caches caches, sj_table_costs costs) {
@@ -55,7 +55,7 @@ bool sj_tune_try_filter(sj_caches caches, size_t filter_bytes, size_t build_rows
 
 /* A test costs about half of what it saves a row that it stops. */
 bool sj_tune_keep_filter(double share_passed) {
-    return share_passed < 0.45;
+    return share_passed < 0.4;
 }
 
 bool sj_tune_streaming(sj_caches caches, size_t bytes) {

@@ -13,8 +13,8 @@ unsigned sj_tune_dense_bits(size_t build_rows);
 /* log2 of the partitions for each of `workers` workers, whose tables total `table_bytes`. */
 unsigned sj_tune_partition_bits(sj_caches caches, size_t table_bytes, unsigned workers);
 
-/* Whether a table is so small that neither a filter nor partitions could help. */
-bool sj_tune_small_table(sj_caches caches, size_t table_bytes);
+/* Whether a join is so small that neither a filter nor partitions could help. */
+bool sj_tune_not_worth_sampling(sj_caches caches, size_t table_bytes, size_t probe_rows);
 
 typedef struct {
     size_t bytes;       /* of a single table */

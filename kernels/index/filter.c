@@ -2,16 +2,20 @@
 
 #include "base/hash.h"
 
-/* Eight bits a key let about one absent key in twenty through. */
-enum { KEYS_PER_WORD = 4 };
+/* Eight bits a key let about one absent key in twenty through. A small filter can afford more. */
+enum { KEYS_PER_WORD = 4, SMALL_WORDS = 16 << 10 };
+
+static size_t words_for(size_t keys) {
+    return sj_max(keys / KEYS_PER_WORD, sj_min(keys, SMALL_WORDS));
+}
 
 size_t sj_filter_bytes(size_t keys) {
-    return keys / KEYS_PER_WORD * sizeof(uint32_t);
+    return words_for(keys) * sizeof(uint32_t);
 }
 
 bool sj_filter_init(sj_filter *filter, const sj_primitives *simd, size_t width, size_t keys,
                     size_t slices, sj_arena *arena) {
-    const size_t slice_words = keys / KEYS_PER_WORD / slices + 1;
+    const size_t slice_words = words_for(keys) / slices + 1;
     uint32_t *words = sj_arena_allocate(arena, slice_words * slices * sizeof *words);
     *filter = (sj_filter){simd, width, words, (uint32_t)slice_words, (uint32_t)slices};
     return words != NULL;

@@ -129,7 +129,8 @@ size_t sj_probe(const sj_table *table, sj_batch batch, sj_output *output) {
         return comparisons;
     if (misses) {
         sj_mask_invert(&mask);
-        simd->compress(4, values, &mask, batch.count, values);
+        if (rule->pairs || table->marks)
+            simd->compress(4, values, &mask, batch.count, values);
         simd->compress(4, batch.rows, &mask, batch.count, rows);
         found.rows = rows;
     }

@@ -97,7 +97,9 @@ static void end_thread(pool_thread *thread) {
 
 /* Threads of this process: none, if the pool was inherited through fork. */
 static unsigned living_threads(const sj_pool *pool) {
-    return atomic_load(&pool->process) == getpid() ? atomic_load(&pool->started) : 0;
+    return atomic_load(&pool->started) && atomic_load(&pool->process) == getpid()
+               ? atomic_load(&pool->started)
+               : 0;
 }
 
 void sj_pool_stop(sj_pool *pool) {

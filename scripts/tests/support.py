@@ -8,6 +8,7 @@ import pytest
 from skewjoin.harness import find_bench
 
 ROOT = Path(__file__).resolve().parents[2]
+SAMPLES = Path(__file__).with_name("samples")
 DATA = ROOT.parent / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real-data folder is absent")
 
