@@ -7,7 +7,8 @@ project(
 )
 
 cc = meson.get_compiler('c')
-add_project_arguments('-D_GNU_SOURCE', language: 'c')
+# Fused multiply-adds would make schedules, and so counted figures, differ between CPUs.
+add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', language: 'c')
 
 if get_option('fuzzer')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')

@@ -24,29 +24,48 @@ int record_interruption(void) {
     return interruption;
 }
 
+typedef struct {
+    FILE *file;
+    char *target, *temporary;
+} pending_file;
+
 /* Beside the file that the path leads to, so that the rename is atomic and keeps a symbolic link.
  */
-static FILE *open_temporary(const char *path, char **target, char **temporary) {
-    *target = realpath(path, NULL);
-    *target = *target ? *target : must(strdup(path));
-    if (asprintf(temporary, "%s.%d.tmp", *target, (int)getpid()) < 0)
+static pending_file open_temporary(const char *path) {
+    pending_file self = {.target = realpath(path, NULL)};
+    self.target = self.target ? self.target : must(strdup(path));
+    if (asprintf(&self.temporary, "%s.%d.tmp", self.target, (int)getpid()) < 0)
         must(NULL);
-    return fopen(*temporary, "wx");
+    self.file = fopen(self.temporary, "wx");
+    return self;
+}
+
+static void discard(pending_file self) {
+    unlink(self.temporary);
+    free(self.target);
+    free(self.temporary);
+}
+
+/* Such as /dev/null or a pipe, which must be written to and not replaced. */
+static bool is_stream(const char *path) {
+    struct stat existing;
+    return stat(path, &existing) == 0 && (S_ISCHR(existing.st_mode) || S_ISFIFO(existing.st_mode));
 }
 
 static void check_writable(const char *path) {
     struct stat existing;
     const bool exists = stat(path, &existing) == 0;
+    if (exists && access(path, W_OK) != 0)
+        die(EXIT_USAGE, "--out: cannot write %s: %s", path, strerror(errno));
+    if (is_stream(path))
+        return;
     if (!*path || (exists && !S_ISREG(existing.st_mode)))
         die(EXIT_USAGE, "--out: \"%s\" is not a regular file", path);
-    char *target = NULL, *temporary = NULL;
-    FILE *file = exists && access(path, W_OK) ? NULL : open_temporary(path, &target, &temporary);
-    if (!file)
+    const pending_file trial = open_temporary(path);
+    if (!trial.file)
         die(EXIT_USAGE, "--out: cannot write %s: %s", path, strerror(errno));
-    (void)fclose(file);
-    unlink(temporary);
-    free(target);
-    free(temporary);
+    (void)fclose(trial.file);
+    discard(trial);
 }
 
 static json_t *page_policy(void) {
@@ -220,7 +239,8 @@ static bool write_document(const record *self, FILE *file) {
         }
     }
     (void)fputs("\n]}\n", file);
-    const bool written = fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0;
+    const bool written =
+        fflush(file) == 0 && !ferror(file) && (fsync(fileno(file)) == 0 || errno == EINVAL);
     return fclose(file) == 0 && written;
 }
 
@@ -230,16 +250,16 @@ void record_close(record *self) {
         /* The program's path says nothing about the result, and may say who ran it. */
         json_object_set_new(self->context, "executable", json_string("skewjoin-bench"));
         json_object_set_new(self->context, "interrupted", json_boolean(interruption));
-        char *target = NULL, *temporary = NULL;
-        FILE *file = open_temporary(path, &target, &temporary);
-        if (!file || !write_document(self, file) || rename(temporary, target) != 0) {
-            const int cause = errno;
-            unlink(temporary);
+        const pending_file out =
+            is_stream(path) ? (pending_file){.file = fopen(path, "w")} : open_temporary(path);
+        const bool written = out.file && write_document(self, out.file) &&
+                             (!out.temporary || rename(out.temporary, out.target) == 0);
+        const int cause = errno;
+        if (out.temporary)
+            discard(out);
+        if (!written)
             die(EXIT_WRONG, "--out: cannot write %s: %s", path, strerror(cause));
-        }
         (void)fprintf(stderr, "Wrote %zu cells to %s\n", self->families, path);
-        free(target);
-        free(temporary);
     }
     json_decref(self->context);
     json_decref(self->benchmarks);

@@ -39,17 +39,10 @@ kernel_sources = files(
   'base/memory.c',
   'base/pages.c',
   'base/quota.c',
-  'exchange/adaptive.c',
-  'exchange/broadcast.c',
   'exchange/forecast.c',
-  'exchange/hybrid.c',
-  'exchange/naive.c',
   'exchange/popular.c',
-  'exchange/prpd.c',
-  'exchange/remapped.c',
   'exchange/route.c',
   'exchange/schedule.c',
-  'exchange/split.c',
   'exchange/strategy.c',
   'exec/census.c',
   'exec/chain.c',
@@ -93,6 +86,19 @@ kernel_sources = files(
   'runtime/pool.c',
   'runtime/topology.c',
   'simd/dispatch.c',
+)
+
+# Each is exchange/NAME.c, which defines sj_plan_NAME.
+strategies = ['naive', 'hybrid', 'remapped', 'split', 'broadcast', 'prpd', 'adaptive']
+rows = []
+foreach name : strategies
+  kernel_sources += files('exchange' / name + '.c')
+  rows += 'X(@0@)'.format(name)
+endforeach
+configure_file(
+  input: 'exchange/strategy_list.h.in',
+  output: 'strategy_list.h',
+  configuration: {'STRATEGIES': ' '.join(rows)},
 )
 
 # A wheel links the library into its binaries and ships nothing else of it.

@@ -1,14 +1,13 @@
 #include "exchange/strategy.h"
 
-sj_planner sj_plan_naive, sj_plan_hybrid, sj_plan_remapped, sj_plan_split, sj_plan_broadcast,
-    sj_plan_prpd, sj_plan_adaptive;
+#include "strategy_list.h"
 
-static const sj_strategy STRATEGIES[] = {
-    {"naive", sj_plan_naive},         {"hybrid", sj_plan_hybrid},
-    {"remapped", sj_plan_remapped},   {"split", sj_plan_split},
-    {"broadcast", sj_plan_broadcast}, {"prpd", sj_plan_prpd},
-    {"adaptive", sj_plan_adaptive},   {"shared", NULL},
-};
+#define DECLARE(name) sj_planner sj_plan_##name;
+#define ROW(name) {#name, sj_plan_##name},
+
+FOR_EACH_EXCHANGE(DECLARE)
+
+static const sj_strategy STRATEGIES[] = {FOR_EACH_EXCHANGE(ROW){"shared", NULL}};
 
 const sj_strategy *sj_strategy_at(size_t index) {
     return index < SJ_COUNT(STRATEGIES) ? &STRATEGIES[index] : NULL;

@@ -1,4 +1,4 @@
-/* The strategies. Each is one function that fills in a route, and one row in strategy.c. */
+/* The strategies. Each is one function that fills in a route, and one name in meson.build. */
 #pragma once
 
 #include "exchange/route.h"

@@ -1,15 +1,21 @@
 """Fast in-memory joins of Arrow tables, and an account of what skew does to them."""
 
+from typing import TYPE_CHECKING, Any
+
 from skewjoin._native import ALGORITHMS, KINDS, STRATEGIES, release_memory
 from skewjoin._native import VERSION as __version__
 from skewjoin.chains import Chained, Step, chain
 from skewjoin.joins import count, join
 from skewjoin.pairs import Pairs, RowNumbers, Stats, WorkerStats
 
+if TYPE_CHECKING:
+    from skewjoin.advisor.advice import Advice, advise
+
 __all__ = [
     "ALGORITHMS",
     "KINDS",
     "STRATEGIES",
+    "Advice",
     "Chained",
     "Pairs",
     "RowNumbers",
@@ -17,8 +23,18 @@ __all__ = [
     "Step",
     "WorkerStats",
     "__version__",
+    "advise",
     "chain",
     "count",
     "join",
     "release_memory",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The advisor needs DuckDB and sqlglot, which a join should not have to wait for."""
+    if name not in ("Advice", "advise"):
+        raise AttributeError(f"module 'skewjoin' has no attribute {name!r}")
+    from skewjoin.advisor import advice
+
+    return getattr(advice, name)

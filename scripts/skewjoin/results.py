@@ -106,6 +106,13 @@ class Run:
         return int(min(cell["threads"], self.context["topology"]["cpus"]))
 
 
+def _check_workers(workers: dict[str, Any]) -> None:
+    lists = [workers["load"], *dict(workers["microseconds"]).values()]
+    numbers = [workers["serial_microseconds"], *(number for each in lists for number in each)]
+    if len(set(map(len, lists))) > 1 or not all(isinstance(number, int) for number in numbers):
+        raise ValueError("its workers' figures do not line up")
+
+
 def _cell(entries: list[dict[str, Any]]) -> Cell:
     first = entries[0]
     kind = next((kind for kind, (marker, _) in KINDS.items() if marker in first), None)
@@ -114,6 +121,8 @@ def _cell(entries: list[dict[str, Any]]) -> Cell:
     for field, types in KINDS[kind][1].items():
         if not isinstance(first[field], types):
             raise ValueError(f"{first['run_name']} has a bad {field}")
+    if kind == "join":
+        _check_workers(first["workers"])
     samples = [float(entry["real_time"]) * SECONDS[entry["time_unit"]] for entry in entries]
     if not all(0 < sample < float("inf") for sample in samples):
         raise ValueError(f"{first['run_name']} has a time that is not positive")

@@ -28,7 +28,7 @@ def quote_sql(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _only_keys(table: Any, names: tuple[str, ...]) -> Any:
+def only_keys(table: Any, names: tuple[str, ...]) -> Any:
     """These libraries convert or compute every column that they are asked to export."""
     libraries = {base.__module__.partition(".")[0].lstrip("_") for base in type(table).__mro__}
     if not libraries & {"pandas", "polars", "duckdb"} or not hasattr(table, "columns"):
@@ -50,7 +50,7 @@ def read_keys(table: Table, names: tuple[str, ...], role: str) -> object:
             f"{role} is a {type(table).__name__}, not a table with __arrow_c_stream__ "
             "(pyarrow, Polars, DuckDB or pandas)"
         )
-    return _native.read_input(_only_keys(table, names).__arrow_c_stream__(), names, f"{role}: ")
+    return _native.read_input(only_keys(table, names).__arrow_c_stream__(), names, f"{role}: ")
 
 
 def parse_on(text: str) -> tuple[list[str], list[str]]:

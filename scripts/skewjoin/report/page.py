@@ -8,8 +8,8 @@ import jinja2
 from matplotlib.figure import Figure
 
 from skewjoin.files import write_atomically
+from skewjoin.report.grid import Grid
 from skewjoin.report.style import save
-from skewjoin.report.tables import Grid
 
 
 @dataclass(frozen=True)

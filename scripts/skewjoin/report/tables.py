@@ -2,11 +2,11 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 from skewjoin.peers.standings import HEADER, standings
+from skewjoin.report.grid import Grid
 from skewjoin.report.style import figure_text
 from skewjoin.results import AXES, Cell, Run
 
@@ -14,13 +14,6 @@ FIELDS = (
     *AXES, "cell", "scenario", "kernel", "bits", "limit", "working_set", "rate", "engine", "way",
     "output_rows", "overload", "replicated_rows", "comparisons", "peak_bytes", "share_of_limit",
 )  # fmt: skip
-
-
-@dataclass(frozen=True)
-class Grid:
-    caption: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
 
 
 def _scenario(run: Run, name: str, cells: list[Cell]) -> Grid:

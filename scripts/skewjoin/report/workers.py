@@ -1,6 +1,9 @@
 """What each worker did."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -15,6 +18,29 @@ READABLE_DOP = 16
 
 def shown_dop(sweep: Sweep) -> int:
     return min(sweep.dops, key=lambda dop: abs(np.log(dop / READABLE_DOP)))
+
+
+def _draw_loads(axes: Axes, strategy: str, worker_loads: Sequence[float], even: float) -> None:
+    shares = np.array(worker_loads) / (even or 1)
+    # The outline keeps one worker among thousands visible.
+    axes.stairs(shares, np.arange(len(shares) + 1) - 0.5, fill=True, color=colour(strategy))
+    axes.stairs(shares, np.arange(len(shares) + 1) - 0.5, color=colour(strategy), linewidth=0.8)
+    axes.axhline(1, color=INK, linewidth=0.6)
+    axes.set_title(f"{strategy}: {shares.max():.2f}", size=9)
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(3))
+
+
+def forecast_loads(by_strategy: Mapping[str, Sequence[float]], even: float) -> Figure:
+    columns = 4
+    title = "Counted load of each worker, where 1 is an even share; each panel has its own scale"
+    figure, panels = grid(-(-len(by_strategy) // columns), columns, (2.3, 1.8), title)
+    for axes, (strategy, worker_loads) in zip(panels.flat, by_strategy.items(), strict=False):
+        _draw_loads(axes, strategy, worker_loads, even)
+        axes.set_xlabel("worker")
+    for axes in panels.flat[len(by_strategy) :]:
+        axes.set_visible(False)
+    return figure
 
 
 def loads(sweep: Sweep) -> Figure | None:
@@ -37,12 +63,7 @@ def loads(sweep: Sweep) -> Figure | None:
             if cell is None:
                 continue
             even = (cell["left_rows"] + cell["right_rows"] + cell["output_rows"]) / dop
-            shares = np.array(cell["workers"]["load"]) / even
-            axes.stairs(shares, np.arange(len(shares) + 1) - 0.5, fill=True, color=colour(strategy))
-            axes.axhline(1, color=INK, linewidth=0.6)
-            axes.set_title(f"{strategy}: {cell['overload']:.2f}", size=9)
-            axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-            axes.yaxis.set_major_locator(MaxNLocator(3))
+            _draw_loads(axes, strategy, cell["workers"]["load"], even)
     for axes in panels[-1]:
         axes.set_xlabel("worker")
     return figure
