@@ -10,6 +10,9 @@ cc = meson.get_compiler('c')
 # Fused multiply-adds would make schedules, and so counted figures, differ between CPUs.
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', language: 'c')
 
+# Structs are designed so that zero is each field's default.
+add_project_arguments('-Wno-missing-field-initializers', language: 'c')
+
 if get_option('fuzzer')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif

@@ -29,7 +29,6 @@ static void iterate(benchmark::State &state, const gbench_case *self) {
 char *gbench_run(const gbench_case *cases, size_t count, unsigned repetitions, gbench_hook *before,
                  void *state) {
     for (const gbench_case *self = cases; self < cases + count; self++)
-        // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the registry owns it
         benchmark::RegisterBenchmark(self->name,
                                      [=](benchmark::State &timer) {
                                          before(state, static_cast<size_t>(self - cases));

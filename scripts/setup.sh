@@ -3,6 +3,7 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 
+# shellcheck disable=SC2034 # for the scripts that source this one
 BUILD_PACKAGES=(
     gcc g++ git meson ninja-build pkg-config python3-dev python3-venv
     libbenchmark-dev libhwloc-dev libjansson-dev libjemalloc-dev libsimde-dev libxxhash-dev
@@ -31,7 +32,7 @@ install_packages() {
     step "Installing ${missing[*]}"
     if [ "$(id -u)" != 0 ]; then
         root=(sudo)
-        command -v sudo >/dev/null && sudo -v ||
+        sudo true 2>/dev/null ||
             fail "Installing needs root. Have this run, then try again:" \
                 "  apt-get install ${missing[*]}"
     fi
@@ -62,7 +63,7 @@ build() {
     quietly ninja -C "$folder"
 }
 
-# install_python [EXTRAS]
+# install_python REQUIREMENT
 install_python() {
     step "Installing the Python package into .venv"
     make_environment
@@ -70,5 +71,5 @@ install_python() {
     quietly "${pip[@]}" meson-python
     # A kept build folder makes the next installation incremental.
     PATH=$PWD/.venv/bin:$PATH quietly "${pip[@]}" --no-build-isolation \
-        --config-settings=build-dir=build-wheel ".${1:+[$1]}"
+        --config-settings=build-dir=build-wheel "$1"
 }

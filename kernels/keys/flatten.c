@@ -37,7 +37,7 @@ static bool copy_rows(copier *self, bool variable) {
             self->validity[row / 8] |= (uint8_t)(valid << row % 8);
             if (valid && !variable)
                 copy_value(self, &slice, i, row);
-            if (valid && self->text)
+            if (valid && variable && self->text)
                 memcpy(self->text + self->text_bytes, values[i].bytes.data, values[i].bytes.size);
             if (variable)
                 sj_store(self->values, row + 1, 8,

@@ -17,7 +17,8 @@ typedef struct {
 } imported;
 
 static sj_status out_of_memory(sj_error *error) {
-    return sj_refuse(error, SJ_NO_MEMORY, "out of memory reading Arrow data");
+    sj_refuse(error, SJ_NO_MEMORY, "out of memory reading Arrow data");
+    return SJ_NO_MEMORY;
 }
 
 typedef struct {
@@ -75,11 +76,15 @@ static sj_status find_key(const struct ArrowSchema *schema, const char *name, si
 
 static sj_status find_keys(imported *self, const struct ArrowSchema *schema,
                            const char *const *names, size_t keys, sj_error *error) {
-    if (keys == 0 || keys > SJ_MAX_KEYS)
-        return sj_refuse(error, SJ_INVALID, "%zu keys were named; a join takes 1 to %d", keys,
-                         SJ_MAX_KEYS);
-    if (strcmp(schema->format, "+s") != 0)
-        return sj_refuse(error, SJ_INVALID, "expected a table, but got a single column");
+    if (keys == 0 || keys > SJ_MAX_KEYS) {
+        sj_refuse(error, SJ_INVALID, "%zu keys were named; a join takes 1 to %d", keys,
+                  SJ_MAX_KEYS);
+        return SJ_INVALID;
+    }
+    if (strcmp(schema->format, "+s") != 0) {
+        sj_refuse(error, SJ_INVALID, "expected a table, but got a single column");
+        return SJ_INVALID;
+    }
     self->input.keys = keys;
     for (size_t key = 0; key < keys; key++) {
         const sj_status status = find_key(schema, names[key], &self->children[key], error);

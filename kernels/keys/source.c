@@ -87,7 +87,7 @@ bool sj_source_init(sj_source *source, const sj_input *input, sj_arena *arena) {
     source->starts[input->chunks] = source->rows;
 
     /* A few landmarks to a chunk, so that most rows need no search at all. */
-    source->landmark_shift = sj_bit_width(source->rows / input->chunks / 8);
+    source->landmark_shift = sj_bit_width(source->rows / sj_max(input->chunks, 1) / 8);
     const size_t landmarks = (source->rows >> source->landmark_shift) + 2;
     source->landmarks = sj_arena_allocate(arena, landmarks * sizeof(size_t));
     for (size_t i = 0, chunk = 0; source->landmarks && i < landmarks; i++) {

@@ -117,7 +117,8 @@ static bool guess_holds(const filler *self, size_t seen, size_t rows, sj_guess *
     better->repeats |= surprised;
     if (full) {
         /* The rest may be all one key, so the extrapolation is capped. */
-        const size_t likely = sj_clamp(self->keys * rows / seen, 2 * self->keys, 8 * self->keys);
+        const size_t likely =
+            sj_clamp(self->keys * rows / sj_max(seen, 1), 2 * self->keys, 8 * self->keys);
         better->slice_keys = sj_max(better->slice_keys, likely);
     }
     return !surprised && !full;

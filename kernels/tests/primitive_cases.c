@@ -210,7 +210,8 @@ static void draw_inputs(fixture *self, size_t batches, uint64_t state) {
         self->rows[i] = (uint32_t)next_random(&state) / 2;
         self->small[i] = (uint32_t)(next_random(&state) % DESTINATIONS);
         self->positions[i] = (uint32_t)(sj_mix64(key) % BUCKETS * SJ_BUCKET_STRIDE);
-        self->words[i] = (uint32_t)(next_random(&state) | next_random(&state));
+        const uint64_t two_words = next_random(&state);
+        self->words[i] = (uint32_t)(two_words | two_words >> 32);
     }
     for (size_t batch = 0; batch < batches; batch++)
         for (size_t w = 0; w < SJ_COUNT(self->masks->words); w++) {

@@ -26,7 +26,7 @@ static uint64_t random_word(dice *self) {
 }
 
 static size_t roll_name(dice *self, sj_names names) {
-    size_t count = 0;
+    size_t count = 1;
     while (sj_name(names, count))
         count++;
     return roll(self, count);

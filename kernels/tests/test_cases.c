@@ -14,7 +14,7 @@ static bool variant(size_t index, sj_options *options) {
     static const unsigned DOPS[] = {1, 3, 8};
     options->dop = DOPS[index % 3];
     options->build = index / 3 % 2 ? SJ_BUILD_LEFT : SJ_BUILD_RIGHT;
-    size_t algorithms = 0;
+    size_t algorithms = 1;
     while (sj_name(SJ_NAMES_ALGORITHM, algorithms))
         algorithms++;
     options->algorithm = (sj_algorithm)(index / 6 % algorithms);

@@ -64,10 +64,10 @@ class Stats:
 
 def stats_of(result: object) -> tuple[Stats, ...]:
     """One for each join."""
-    return tuple(
-        Stats(**fields | {"workers": tuple(WorkerStats(**each) for each in fields["workers"])})
-        for fields in _native.describe(result)
-    )
+    joins = _native.describe(result)
+    for fields in joins:
+        fields["workers"] = tuple(WorkerStats(**each) for each in fields["workers"])
+    return tuple(Stats(**fields) for fields in joins)
 
 
 class RowNumbers:

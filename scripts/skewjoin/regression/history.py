@@ -65,7 +65,9 @@ def _read(path: Path) -> Entry:
             name: Timing(list(map(float, cell["samples"])), cell["yardstick"])
             for name, cell in document["cells"].items()
         }
-        return Entry(*(document[key] for key in ("commit", "date", "suite", "accepted")), cells)  # type: ignore[call-arg]
+        return Entry(
+            document["commit"], document["date"], document["suite"], document["accepted"], cells
+        )
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise UsageError(f"{path} is damaged: {error!r}") from error
 

@@ -1,5 +1,7 @@
 """Speed-up over the degree of parallelism."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -8,8 +10,13 @@ from matplotlib.ticker import NullLocator
 from skewjoin.report.style import INK, colour, grid, legend, plain_log_ticks, strategy_keys
 from skewjoin.report.sweeps import Point, Sweep
 
-MEASURED = {"marker": "o", "markersize": 4, "linestyle": "-"}
-MODELLED = {"marker": "o", "markersize": 4, "linestyle": "--", "markerfacecolor": "white"}
+MEASURED: dict[str, Any] = {"marker": "o", "markersize": 4, "linestyle": "-"}
+MODELLED: dict[str, Any] = {
+    "marker": "o",
+    "markersize": 4,
+    "linestyle": "--",
+    "markerfacecolor": "white",
+}
 MOST_TICKS = 9
 
 
@@ -31,7 +38,7 @@ def _draw_strategy(axes: Axes, sweep: Sweep, point: Point, strategy: str, base: 
                 linewidth=1.3,
                 **style,
             )
-        )  # type: ignore[arg-type]
+        )
     spreads = [sweep.cells[point, dop, strategy].samples for dop in real]
     axes.vlines(
         real, [base / max(s) for s in spreads], [base / min(s) for s in spreads], colour(strategy)
@@ -58,8 +65,8 @@ def speed_up(sweep: Sweep) -> Figure | None:
         axes.autoscale_view()
     keys = strategy_keys(sweep.strategies)
     keys += [
-        Line2D([], [], color=INK, label="measured, with range", **MEASURED),  # type: ignore[arg-type]
-        Line2D([], [], color=INK, label="modelled", **MODELLED),  # type: ignore[arg-type]
+        Line2D([], [], color=INK, label="measured, with range", **MEASURED),
+        Line2D([], [], color=INK, label="modelled", **MODELLED),
         Line2D([], [], color="#BBBBBB", label="ideal"),
     ]
     legend(figure, keys)

@@ -83,7 +83,9 @@ PHASE_SHADES = {
 
 def _milliseconds(cell: Cell, phase: str) -> np.ndarray:
     workers = cell["workers"]
-    return np.array(workers["microseconds"].get(phase, [0] * len(workers["load"]))) / 1e3
+    return np.asarray(
+        np.divide(workers["microseconds"].get(phase, [0] * len(workers["load"])), 1e3)
+    )
 
 
 def _activity(cell: Cell) -> tuple[list[float], list[int]]:
