@@ -12,8 +12,8 @@ enum {
 };
 
 static const char *const FINDINGS[] = {
-    ("popular key: one key holds so many rows that its worker gets far more than the others"),
-    ("NULLs: the join keeps many rows whose key is NULL, and hashing sends them all to one worker"),
+    ("popular key: one key holds so many rows that plain hashing overloads its worker"),
+    ("NULLs: the join keeps many rows whose key is NULL, which plain hashing sends to one worker"),
     ("too few distinct keys: there are not enough of them to give every worker a like share"),
     ("output explosion: keys that repeat on both sides multiply into far more rows than went in"),
     ("product join: matching on only part of the key takes far more comparisons than rows"),

@@ -248,6 +248,8 @@ def test_compression_null_tokens_and_odd_names(against_users):
         (CLEAN.replace("User", "Who"), "no column is named 'User'; the columns are 'Id', 'Who'"),
         (CLEAN.replace("3,", "3,NA"), "pass --null 'NA'"),
         (CLEAN.replace(",7", ",7.0"), "holds '7.0'"),
+        (CLEAN.replace(",8", ",#REF!"), "pass --null '#REF!'"),
+        (CLEAN.replace(",8", ",\uff18"), "plain integers"),
         (CLEAN + ",\n", "1 blank lines or empty rows"),
         ("User\n7\n\n8\n", "1 blank lines or empty rows"),
         ("", "no column is named"),

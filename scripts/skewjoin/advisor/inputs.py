@@ -20,9 +20,18 @@ COMPRESSED = {".gz", ".zst"}
 PARQUET = {".parquet", ".pq", ".parq"}
 COUNT_COLUMNS = ("row_count", "count")
 # In a column of integers, these are sooner a way of saving them than keys of their own.
-LIKE_NULL = r"(?i)\s*(na|n/a|#n/a|null|nan|none|\\n|-|)\s*"
-LIKE_INTEGER = (
-    r"\s+[+-]?\d+\s*|[+-]?\d+\s+|\+\d+|-?\d+\.0+|-?\d{1,3}([,'\x{a0} ]\d{3})+|\d(\.\d+)?[eE]\+\d+"
+LIKE_NULL = r"(?i)\s*(na|n/a|#[a-z/0]+[!?]?|null|nan|none|\\n|-|)\s*"
+LIKE_INTEGER = "|".join(
+    [
+        r"\s+[+-]?\d+\s*|[+-]?\d+\s+|\+\d+",  # padded or signed
+        r"-?\d+\.0+|-?\d(\.\d+)?[eE]\+\d+",  # through a float
+        r"-?\d{1,3}([,'\x{a0} ]\d{3})+",  # in groups
+        r"[^\P{Nd}0-9]+",  # in another script
+    ]
+)
+LAYOUT_HINT = (
+    "; check for a title above the header, a line with fewer or more fields than the others, "
+    "or mixed line ends"
 )
 PROGRESS_SECONDS = 1.0
 
@@ -92,9 +101,13 @@ class _File:
         # DuckDB takes a pattern, so the name's own wildcards are bracketed.
         pattern = "".join(f"[{c}]" if c in "*?[" else c for c in str(path.resolve()))
         self.pattern = _sql_text(pattern + "/**/*.parquet" * path.is_dir())
-        relation = database.sql(f"FROM {self.reader()}")
+        hint = LAYOUT_HINT * self.is_text
+        try:
+            relation = database.sql(f"FROM {self.reader()}")
+        except duckdb.Error as error:
+            cause = str(error).partition("\n")[0]
+            raise UsageError(f"cannot read {path}: {cause}{hint}") from error
         self.columns = relation.columns
-        hint = "; if a title stands above the header, remove it" * self.is_text
         self.keys = [_find(key, self.columns, str(path), hint) for key in keys]
         self.types = [str(relation.types[self.columns.index(key)]) for key in self.keys]
         self.selection = [f"{quote_sql(key)} AS k{index}" for index, key in enumerate(self.keys)]

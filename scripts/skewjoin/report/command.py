@@ -47,18 +47,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
 
 
+def _identities(run: Run) -> set[tuple[str, str]]:
+    return {(cell.name, cell["scenario"]) for cell in run.cells if cell.kind != "limit"}
+
+
+def _merge(earlier: Run, later: Run) -> Run:
+    """Several kinds of run measure the limits. Those taken beside the peers are their yardstick."""
+    cells = [cell for run in (earlier, later) for cell in run.cells if cell.kind != "limit"]
+    limits = later.of_kind("limit") if later.of_kind("peer") else earlier.of_kind("limit")
+    return Run(
+        earlier.source, later.context | earlier.context, cells + (limits or later.of_kind("limit"))
+    )
+
+
 def _merged(loaded: Iterable[Run]) -> dict[str, Run]:
     runs: list[Run] = []
     for run in loaded:
-        # Several kinds of run measure the limits on the way.
-        names = {cell.name + str(cell["scenario"]) for cell in run.cells if cell.kind != "limit"}
         for index, earlier in enumerate(runs):
-            known = {cell.name + str(cell["scenario"]) for cell in earlier.cells}
-            if earlier.machine == run.machine and not names & known:
-                new = [cell for cell in run.cells if cell.name + str(cell["scenario"]) not in known]
-                runs[index] = Run(
-                    earlier.source, run.context | earlier.context, earlier.cells + new
-                )
+            if earlier.machine == run.machine and not _identities(run) & _identities(earlier):
+                runs[index] = _merge(earlier, run)
                 break
         else:
             runs.append(run)
