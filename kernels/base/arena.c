@@ -1,8 +1,7 @@
 #include "base/arena.h"
 
-#include <sanitizer/asan_interface.h>
-
 #include "base/pages.h"
+#include "base/poison.h"
 
 enum { SMALLEST_SLAB = 32 << 10 };
 

@@ -1,9 +1,8 @@
 #include "base/memory.h"
 
-#include <sanitizer/asan_interface.h>
-
 #include "base/lock.h"
 #include "base/pages.h"
+#include "base/poison.h"
 
 enum {
     NODE_SHELVES = 16, /* nodes beyond these share shelves; each slab knows its own */

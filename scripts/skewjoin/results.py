@@ -1,7 +1,9 @@
 """Reading and writing result files. docs/results.md has the format."""
 
+import gzip
 import json
 import statistics
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -163,10 +165,11 @@ def parse(document: Any, source: str) -> Run:
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())
+        content = path.read_bytes()
+        return json.loads(gzip.decompress(content) if path.suffix == ".gz" else content)
     except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
+        raise UsageError(f"cannot read {path}: {error.strerror or error}") from error
+    except (ValueError, RecursionError, EOFError, zlib.error) as error:
         raise UsageError(f"{path} is truncated, or is not JSON: {error}") from error
 
 

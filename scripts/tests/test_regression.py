@@ -1,6 +1,7 @@
 """compare, track and baseline, on made-up times: no test here depends on a clock."""
 
 import copy
+import gzip
 import json
 import random
 import re
@@ -164,6 +165,14 @@ def test_released_formats_still_open():
     assert {name: timing.samples for name, timing in entry.cells.items()} == {
         c.name: c.samples for c in run.cells
     }
+
+
+def test_a_result_may_be_gzipped(tmp_path):
+    path = tmp_path / "run.json.gz"
+    path.write_bytes(gzip.compress((SAMPLES / "result-1.json").read_bytes()))
+    assert results.load(path).cells == results.load(SAMPLES / "result-1.json").cells
+    path.write_bytes(path.read_bytes()[:-30])
+    assert main(["compare", str(path), str(path)]) == 2
 
 
 def damaged(change):
