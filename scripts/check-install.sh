@@ -58,7 +58,7 @@ END
     build parent/build parent
     expect_example parent/build/c
     expect_example parent/build/cc
-    ! grep '"command".*kernels/.*\.c"' parent/build/compile_commands.json | grep -v -e -O3 ||
+    ! grep -e ' -c [^ ]*kernels/' parent/build/compile_commands.json | grep -v -e -O3 ||
         fail "As a subproject, the kernels above were not optimised."
 }
 
