@@ -124,8 +124,21 @@ static void open_link(chain *self, const sj_step *step) {
     self->link.columns = found && found == self->placement.key_count ? self->columns : NULL;
 }
 
+/* A row with a NULL in any key is routed as a NULL. If the placement lacks that key, the row's
+ * other keys no longer say where it is, and a right or full join outputs it. */
+static bool keeps_strays(const chain *self, const sj_step *step) {
+    if (!self->link.stayed || step->nulls_equal ||
+        (step->kind != SJ_JOIN_RIGHT && step->kind != SJ_JOIN_FULL))
+        return false;
+    uint64_t placing = 0;
+    for (size_t i = 0; i < self->placement.key_count; i++)
+        placing |= UINT64_C(1) << self->columns[i];
+    return placing != sj_low_mask((unsigned)step->keys);
+}
+
 static void close_link(chain *self, const sj_step *step, size_t table) {
     const sj_link *link = &self->link;
+    const bool right_placed = link->placed[SJ_RIGHT] && !keeps_strays(self, step);
     if (!link->stayed)
         self->placed_count = 0;
     for (size_t i = 0; i < self->placement.key_count; i++) {
@@ -133,7 +146,7 @@ static void close_link(chain *self, const sj_step *step, size_t table) {
         if (link->placed[SJ_LEFT] && !link->stayed)
             self->placed[self->placed_count++] =
                 (placed_column){step->left[key], i, link->used_factors[SJ_LEFT][key]};
-        if (link->placed[SJ_RIGHT])
+        if (right_placed)
             self->placed[self->placed_count++] =
                 (placed_column){{table, step->right[key]}, i, link->used_factors[SJ_RIGHT][key]};
     }

@@ -147,6 +147,16 @@ def test_an_exchange_is_skipped_exactly_when_that_is_safe(first, second, stays, 
     assert (sum(worker.rows_sent[0] for worker in stats.workers) == 0) == stays
 
 
+@pytest.mark.parametrize("strategy", ["naive", "hybrid", "remapped", "split", "prpd", "adaptive"])
+@pytest.mark.parametrize(("how", "kept"), [("left", 0), ("right", 2), ("full", 0), ("full", 2)])
+def test_a_null_outside_the_placement_loses_no_match(strategy, how, kept):
+    # The first join places by x, the second pads every row for its NULL y, the third is on x again.
+    table = pa.table({"x": range(500), "y": pa.nulls(500, pa.int64())})
+    steps = [Step(table, "x"), Step(table, ["x", "y"], how), Step(table, "x", left_table=kept)]
+    chained = skewjoin.chain(table, steps, strategy=strategy, dop=8)
+    assert sorted(pa.chunked_array(chained.rows[3]).to_pylist()) == list(range(500))
+
+
 def test_bad_chains():
     with pytest.raises(ValueError, match="left_table below 1"):
         skewjoin.chain(A, [Step(A, "x", left_table=1)])
