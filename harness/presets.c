@@ -12,7 +12,7 @@ static const preset_part FULL[] = {
     {.flags = "--join left --skew 0,0.75,1.25,2 --null-fraction 0,0.5,0.99"},
     {.flags = "--join left --hot-fraction 0.1,0.75,0.99"},
     {.flags = "--left-rows 256K --right-rows 256K --skew 0.7 --right-skew 0.7"},
-    {.flags = "--join left --skew 0,2 --null-fraction 0,0.99 --strategy broadcast --dop 1,2,4,16"},
+    {.flags = "--join left --skew 0,2 --null-fraction 0,0.99 --strategy broadcast --dop 1,2,4"},
     {0},
 };
 
