@@ -125,10 +125,10 @@ static void open_link(chain *self, const sj_step *step) {
 }
 
 /* A row with a NULL in any key is routed as a NULL. If the placement lacks that key, the row's
- * other keys no longer say where it is, and a right or full join outputs it. */
+ * other keys no longer say where it is, and a right or full join outputs it. This holds
+ * under nulls_equal too, where the left side has no NULL to match it. */
 static bool keeps_strays(const chain *self, const sj_step *step) {
-    if (!self->link.stayed || step->nulls_equal ||
-        (step->kind != SJ_JOIN_RIGHT && step->kind != SJ_JOIN_FULL))
+    if (!self->link.stayed || (step->kind != SJ_JOIN_RIGHT && step->kind != SJ_JOIN_FULL))
         return false;
     uint64_t placing = 0;
     for (size_t i = 0; i < self->placement.key_count; i++)

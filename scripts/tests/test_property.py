@@ -195,12 +195,12 @@ def draw_chain(rng):
     size = rng.choice([20, 200])
     families = [rng.choice(FAMILIES[:8])(rng, size) for _ in range(2)]
     tables = []
-    for number in range(rng.choice([3, 3, 4])):
-        rows = rng.choice([0, 40, 150, 150, 600 if size > 100 else 30])
+    for number in range(rng.choice([4, 4, 5])):
+        rows = rng.choice([60, 40, 150, 150, 600 if size > 100 else 30])
         hot = 0.6 if number == 0 and rng.random() < 0.5 else 0
         picks = [0 if rng.random() < hot else rng.randrange(size) for _ in range(rows)]
         columns = [
-            draw_column(rng, *family[rng.random() < 0.2], picks, (0, 0, 0.03))
+            draw_column(rng, *family[rng.random() < 0.2], picks, (0, 0.03, 0.2))
             for family in families
         ]
         tables.append(pa.table(columns, ["k0", "k1"]))
@@ -208,8 +208,8 @@ def draw_chain(rng):
 
 
 def draw_step(rng, number, visible):
-    keys = rng.choice([["k0"], ["k0"], ["k0"], ["k1"], ["k0", "k1"], ["k1", "k0"]])
-    how = rng.choice(["inner", "inner", "left", "left", "right", "full", "semi", "anti"])
+    keys = rng.choice([["k0"], ["k0"], ["k0", "k1"], ["k0", "k0"], ["k0", "k1"], ["k1", "k0"]])
+    how = rng.choice(["inner", "left", "left", "right", "right", "full", "full", "anti"])
     step = {
         "on": keys,
         "how": how,

@@ -149,11 +149,14 @@ def test_an_exchange_is_skipped_exactly_when_that_is_safe(first, second, stays, 
 
 @pytest.mark.parametrize("strategy", ["naive", "hybrid", "remapped", "split", "prpd", "adaptive"])
 @pytest.mark.parametrize(("how", "kept"), [("left", 0), ("right", 2), ("full", 0), ("full", 2)])
-def test_a_null_outside_the_placement_loses_no_match(strategy, how, kept):
+@pytest.mark.parametrize("nulls_equal", [False, True])
+def test_a_null_outside_the_placement_loses_no_match(strategy, how, kept, nulls_equal):
     # The first join places by x, the second pads every row for its NULL y, the third is on x again.
     table = pa.table({"x": range(500), "y": pa.nulls(500, pa.int64())})
-    steps = [Step(table, "x"), Step(table, ["x", "y"], how), Step(table, "x", left_table=kept)]
-    chained = skewjoin.chain(table, steps, strategy=strategy, dop=8)
+    first = pa.table({"x": range(500), "y": range(500)}) if nulls_equal else table
+    second = Step(table, ["x", "y"], how, nulls_equal=nulls_equal)
+    steps = [Step(table, "x"), second, Step(table, "x", left_table=kept)]
+    chained = skewjoin.chain(first, steps, strategy=strategy, dop=8)
     assert sorted(pa.chunked_array(chained.rows[3]).to_pylist()) == list(range(500))
 
 

@@ -76,7 +76,7 @@ def trends(entries: list[Entry], min_effect: float) -> Figure:
                 transform=axes.transAxes,
                 size=7.5,
                 color=shade,
-                backgroundcolor="white",
+                bbox={"facecolor": "white", "linewidth": 0, "pad": 0.5},
             )
         axes.set_title(textwrap.fill(name.replace("/", " "), 44), size=8)
         axes.set(ylim=(0, max(times) * 1.15), xlabel="run", ylabel="ms")
