@@ -115,6 +115,12 @@ def _check_workers(workers: dict[str, Any]) -> None:
         raise ValueError("its workers' figures do not line up")
 
 
+def _check_dropped(calls: list[dict[str, Any]]) -> None:
+    fields: dict[str, type | tuple[type, ...]] = {"engine": str, "way": str, "time_limit": NUMBER}
+    if not all(isinstance(call[field], types) for call in calls for field, types in fields.items()):
+        raise ValueError("it has a bad list of dropped peers")
+
+
 def _cell(entries: list[dict[str, Any]]) -> Cell:
     first = entries[0]
     kind = next((kind for kind, (marker, _) in KINDS.items() if marker in first), None)
@@ -125,6 +131,8 @@ def _cell(entries: list[dict[str, Any]]) -> Cell:
             raise ValueError(f"{first['run_name']} has a bad {field}")
     if kind == "join":
         _check_workers(first["workers"])
+    if kind == "peer":
+        _check_dropped(first.get("dropped", []))
     samples = [float(entry["real_time"]) * SECONDS[entry["time_unit"]] for entry in entries]
     if not all(0 < sample < float("inf") for sample in samples):
         raise ValueError(f"{first['run_name']} has a time that is not positive")

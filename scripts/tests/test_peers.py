@@ -1,14 +1,23 @@
 import dataclasses
+import itertools
+import os
+import signal
+from functools import partial
+from pathlib import Path
 
 import pytest
 
 from skewjoin import results
 from skewjoin.cli import main
 from skewjoin.errors import RunError
-from skewjoin.peers import engines, race
+from skewjoin.peers import command, engines, race
+from skewjoin.peers.rules import Rules
 from skewjoin.peers.standings import standings
+from skewjoin.peers.watchdog import Watchdog
 from skewjoin.peers.workloads import Workload
 from support import table
+
+SMALL = ["--", "--left-rows", "100", "--right-rows", "37"]
 
 
 def test_every_engine_agrees_and_is_reported(tmp_path):
@@ -29,10 +38,81 @@ def test_a_disagreement_fails_the_run(monkeypatch):
 
     monkeypatch.setitem(engines.ENGINES, "DuckDB", wrong_ways)
     with pytest.raises(RunError, match="disagree"):
-        race.race(Workload(table([1]), table([1, 2]), "inner"), ["DuckDB"], 1, 1)
+        race.race(Workload(table([1]), table([1, 2]), "inner"), 1, Rules(["DuckDB"], 1), Watchdog())
 
 
-@pytest.mark.parametrize("flags", ["--engines Oracle", "--cell huge", "--repetitions 0"])
+def never_return():
+    """Busy, and without ever releasing the GIL."""
+    sum(itertools.repeat(0))
+
+
+def stuck_ways(log, work, threads):
+    yield engines.Way("DuckDB", "stuck", never_return, tuple)
+
+
+def ways_that_stick_later(log, work, threads):
+    """One hangs on its second call. It winds the alarm on, so the limit can be out of any reach."""
+    for pid in log.read_text().split():
+        assert not Path("/proc", pid).exists(), "an earlier attempt is still running"
+    with log.open("a") as file:
+        print(os.getpid(), file=file)
+    sums, pairs = engines.duckdb_ways(work, threads)
+    calls = itertools.count()
+
+    def run():
+        if next(calls):
+            assert signal.setitimer(signal.ITIMER_REAL, 0.001)[0] > 0, "no alarm was set"
+            never_return()
+        return sums.run()
+
+    return [dataclasses.replace(sums, run=run), pairs]
+
+
+def race_with(ways, log, *arguments):
+    """Runs in the cell's process, which monkeypatching does not reach."""
+    engines.ENGINES["DuckDB"] = partial(ways, log)
+    return race.race_cell(*arguments)
+
+
+@pytest.fixture
+def run_with(tmp_path, monkeypatch):
+    def run(ways, *flags):
+        (tmp_path / "pids").touch()
+        monkeypatch.setattr(command, "_race", partial(race_with, ways, tmp_path / "pids"))
+        return main(["peers", "--out", str(tmp_path), "--engines", "DuckDB", *flags, *SMALL])
+
+    return run
+
+
+def test_an_overdue_way_is_dropped_and_the_rest_race_again(run_with, tmp_path, capsys):
+    assert run_with(ways_that_stick_later, "--time-limit", "9000", "--repetitions", "2") == 0
+    line = "join: dropped DuckDB (sums), which took over 9000 s for one call."
+    assert line in capsys.readouterr().out
+    assert len((tmp_path / "pids").read_text().split()) == 2
+    ours, peer = results.load(tmp_path / "peers.json").of_kind("peer")
+    assert ours["dropped"] == [{"engine": "DuckDB", "way": "sums", "time_limit": 9000}]
+    assert (peer["way"], len(peer.samples), len(ours.samples)) == ("pairs", 2, 2)
+    assert main(["report", str(tmp_path / "peers.json"), "--out", str(tmp_path)]) == 0
+    assert line in (tmp_path / "index.html").read_text()
+
+
+def test_losing_every_peer_is_inconclusive(run_with, tmp_path, capsys):
+    assert run_with(stuck_ways, "--time-limit", "0.01") == 3
+    assert "no peer is left" in capsys.readouterr().out
+    [ours] = results.load(tmp_path / "peers.json").of_kind("peer")
+    assert [call["way"] for call in ours["dropped"]] == ["stuck"]
+    assert main(["report", str(tmp_path / "peers.json"), "--out", str(tmp_path)]) == 0
+
+
+def test_there_is_a_limit_by_default_and_it_grows_with_the_workload():
+    rules = Rules(["DuckDB"], 1)
+    assert [rules.seconds_allowed(first_call) for first_call in (0.001, 2)] == [30, 200]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["--engines Oracle", "--cell huge", "--repetitions 0", "--time-limit 0", "--time-limit nan"],
+)
 def test_bad_usage(flags, capsys):
     assert main(["peers", *flags.split()]) == 2
     assert flags.split()[0] in capsys.readouterr().err

@@ -11,20 +11,21 @@ examples:
 """
 
 import argparse
-import multiprocessing
 import os
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from skewjoin import results
-from skewjoin.errors import Exit, RunError, UsageError
+from skewjoin.errors import Exit, UsageError
 from skewjoin.files import output_folder, write_atomically
 from skewjoin.harness import bench_document, list_cells
-from skewjoin.peers.standings import HEADER, Standing, mean_speed_up, standings
+from skewjoin.peers.rules import LEAST_TIME_LIMIT, TIMES_OUR_FIRST_CALL, Rules
+from skewjoin.peers.standings import HEADER, Standing, drop_sentence, mean_speed_up, standings
+from skewjoin.peers.watchdog import OverdueError, Watchdog, run_watched
 from skewjoin.tables import parse_on
 
 PACKAGES = {"DuckDB": "duckdb", "Polars": "polars", "Acero": "pyarrow", "DataFusion": "datafusion"}
@@ -36,6 +37,7 @@ RETAIN_MEMORY = {
     "DUCKDB_JE_MALLOC_CONF": "dirty_decay_ms:-1,muzzy_decay_ms:-1",
     "MIMALLOC_PURGE_DELAY": "-1",
 }
+LONGEST_TIME_LIMIT = 1_000_000
 ROW = "{:<14} {:>10} {:>10}  {:<27} {:>8} {:>8} {:>9} {:>9} {:>9}"
 
 
@@ -56,6 +58,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--threads", metavar="N", help="for every engine (default: the cores)")
     parser.add_argument("--repetitions", type=int, default=5, metavar="N", help="default: 5")
+    parser.add_argument(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help="drop a peer's way from a cell if one call takes longer "
+        f"(default: {LEAST_TIME_LIMIT}, or {TIMES_OUR_FIRST_CALL} times skewjoin's first call "
+        "if that is more)",
+    )
     parser.add_argument("--chunk-rows", type=int, metavar="N", help="cut the inputs into chunks")
     parser.add_argument(
         "--tables", nargs=2, type=Path, metavar=("LEFT", "RIGHT"), help="join two Parquet files"
@@ -78,20 +88,28 @@ def _versions(engines: list[str]) -> dict[str, str]:
         raise UsageError(f"peers needs {error.name}: pip install {error.name}") from error
 
 
-def _race(cell: dict[str, Any], *settings: Any) -> dict[str, Any]:
+def _race(cell: dict[str, Any], rules: Rules, watchdog: Watchdog) -> dict[str, Any]:
     os.environ.update(RETAIN_MEMORY, POLARS_MAX_THREADS=str(cell["axes"]["threads"]))
     from skewjoin.peers.race import race_cell
 
-    return race_cell(cell, *settings)
+    return race_cell(cell, rules, watchdog)
 
 
-def _race_apart(cell: dict[str, Any], *settings: Any) -> dict[str, Any]:
-    """A process for each cell makes first calls really first, and frees what was retained."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+def _race_apart(cell: dict[str, Any], label: str, rules: Rules) -> dict[str, Any]:
+    """A process for each cell makes first calls really first, and frees what was retained.
+
+    An overdue way takes the process with it, so the cell starts again without that way.
+    """
+    dropped: list[dict[str, Any]] = []
+    while True:
+        rules = replace(rules, dropped=[(call["engine"], call["way"]) for call in dropped])
         try:
-            return process.submit(_race, cell, *settings).result()
-        except BrokenProcessPool as error:
-            raise RunError(f"the process for {cell['name']} died; out of memory?") from error
+            raced: dict[str, Any] = run_watched(partial(_race, cell, rules), cell["name"])
+        except OverdueError as overdue:
+            dropped.append(overdue.call)
+            print(drop_sentence(label, overdue.call), flush=True)
+        else:
+            return raced | {"dropped": dropped}
 
 
 def _entries(raced: dict[str, Any], label: str) -> Iterator[dict[str, Any]]:
@@ -100,7 +118,7 @@ def _entries(raced: dict[str, Any], label: str) -> Iterator[dict[str, Any]]:
         shared = {"name": name, "run_name": name, "run_type": "iteration", "cell": label}
         details = {key: value for key, value in way.items() if key != "samples"}
         if way["engine"] == "skewjoin":
-            details |= raced["axes"] | raced["figures"]
+            details |= raced["axes"] | raced["figures"] | {"dropped": raced["dropped"]}
         for seconds in way["samples"]:
             milliseconds = round(seconds * 1e3, 6)
             times = {"real_time": milliseconds, "cpu_time": milliseconds, "time_unit": "ms"}
@@ -123,6 +141,8 @@ def _plan(arguments: argparse.Namespace) -> list[dict[str, Any]]:
     for flag in ("repetitions", "chunk_rows"):
         if (value := getattr(arguments, flag)) is not None and value < 1:
             raise UsageError(f"--{flag.replace('_', '-')} must be at least 1")
+    if arguments.time_limit is not None and not 0 < arguments.time_limit <= LONGEST_TIME_LIMIT:
+        raise UsageError(f"--time-limit must be above 0, and at most {LONGEST_TIME_LIMIT}")
     if bool(arguments.tables) != bool(arguments.on) or (arguments.tables and arguments.flags):
         raise UsageError(
             "--tables and --on go together, and without flags for a generated workload"
@@ -143,6 +163,7 @@ def _plan(arguments: argparse.Namespace) -> list[dict[str, Any]]:
 def run(arguments: argparse.Namespace) -> Exit:
     engines = list(dict.fromkeys(arguments.engines.split(",")))
     versions, cells = _versions(engines), _plan(arguments)
+    rules = Rules(engines, arguments.repetitions, arguments.chunk_rows, arguments.time_limit)
     folder = output_folder(arguments.out, "--out")
     document = bench_document(["--preset", "limits"])
     document["context"] |= {"preset": None, "peers": versions}
@@ -152,12 +173,18 @@ def run(arguments: argparse.Namespace) -> Exit:
     print(ROW.format(*HEADER))
     table: list[Standing] = []
     for cell, label in zip(cells, _labels(cells), strict=True):
-        raced = _race_apart(cell, arguments.chunk_rows, engines, arguments.repetitions)
+        raced = _race_apart(cell, label, rules)
         document["benchmarks"] += _entries(raced, label)
         text = results.dumps(document["context"], document["benchmarks"])
         write_atomically(folder / "peers.json", text)
         table = standings(results.parse(document, "peers.json"))
-        print(ROW.format(*table[-1].row()), flush=True)
+        if table and table[-1].name == label:
+            print(ROW.format(*table[-1].row()), flush=True)
+        else:
+            print(f"{label}: no peer is left to compare with.", flush=True)
+    if not table:
+        print(f"\nWrote {folder / 'peers.json'}; --time-limit gives the peers longer.")
+        return Exit.INCONCLUSIVE
     print(f"\nGeometric mean: {mean_speed_up(table):.1f}x the fastest peer of each cell.")
 
     from skewjoin.report.peers import peers_figure

@@ -2,14 +2,18 @@
 
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from skewjoin.errors import RunError, UsageError
 from skewjoin.peers.engines import ENGINES, Totals, Way
+from skewjoin.peers.rules import Rules
+from skewjoin.peers.watchdog import Watchdog
 from skewjoin.peers.workloads import Workload, generate, read_files
 
 # Calls are repeated until a sample is this long.
@@ -21,6 +25,7 @@ HOPELESS = 1.4
 @dataclass
 class Runner:
     way: Way
+    time_limit: Callable[[], AbstractContextManager[None]] = nullcontext
     first_call: float = 0.0
     samples: list[float] = field(default_factory=list)
 
@@ -30,9 +35,10 @@ class Runner:
 
     def call(self, expected: Totals | None) -> tuple[float, Any]:
         """Every call's result is checked, outside the timer."""
-        began = time.perf_counter()
-        result = self.way.run()
-        seconds = time.perf_counter() - began
+        with self.time_limit():
+            began = time.perf_counter()
+            result = self.way.run()
+            seconds = time.perf_counter() - began
         if expected and (found := self.way.totals(result)) != expected:
             raise RunError(
                 f"{self.way.engine} ({self.way.name}) and skewjoin disagree: "
@@ -49,12 +55,17 @@ class Runner:
 
 def _contenders(runners: list[Runner]) -> list[Runner]:
     ours, *peers = runners
-    best = min(runner.seconds for runner in peers)
+    best = min((runner.seconds for runner in peers), default=0)
     return [ours, *(runner for runner in peers if runner.seconds < HOPELESS * best)]
 
 
-def race(work: Workload, peers: Sequence[str], threads: int, repetitions: int) -> dict[str, Any]:
-    runners = [Runner(way) for name in ("skewjoin", *peers) for way in ENGINES[name](work, threads)]
+def race(work: Workload, threads: int, rules: Rules, watchdog: Watchdog) -> dict[str, Any]:
+    runners = [
+        Runner(way)
+        for name in ("skewjoin", *rules.peers)
+        for way in ENGINES[name](work, threads)
+        if (way.engine, way.name) not in rules.dropped
+    ]
     ours = runners[0]
     try:
         ours.first_call, pairs = ours.call(None)
@@ -64,11 +75,13 @@ def race(work: Workload, peers: Sequence[str], threads: int, repetitions: int) -
     del pairs
     if work.output_rows not in (None, expected[0]):
         raise RunError(f"skewjoin gave {expected[0]} rows; the generator says {work.output_rows}")
+    allowed = rules.seconds_allowed(ours.first_call)
     for runner in runners[1:]:
+        runner.time_limit = partial(watchdog.limit, runner.way.engine, runner.way.name, allowed)
         runner.first_call = runner.call(expected)[0]
 
     running = runners
-    for _ in range(repetitions):
+    for _ in range(rules.repetitions):
         for runner in running:
             runner.sample(expected)
         running = _contenders(running)
@@ -93,14 +106,12 @@ def race(work: Workload, peers: Sequence[str], threads: int, repetitions: int) -
     }
 
 
-def race_cell(
-    cell: dict[str, Any], chunk_rows: int | None, peers: Sequence[str], repetitions: int
-) -> dict[str, Any]:
+def race_cell(cell: dict[str, Any], rules: Rules, watchdog: Watchdog) -> dict[str, Any]:
     work = read_files(cell) if "files" in cell else generate(cell)
-    if chunk_rows:
+    if rules.chunk_rows:
         left, right = (
-            pa.Table.from_batches(table.to_batches(chunk_rows), table.schema)
+            pa.Table.from_batches(table.to_batches(rules.chunk_rows), table.schema)
             for table in (work.left, work.right)
         )
         work = Workload(left, right, work.how, work.output_rows)
-    return cell | race(work, peers, cell["axes"]["threads"], repetitions)
+    return cell | race(work, cell["axes"]["threads"], rules, watchdog)

@@ -2,6 +2,7 @@
 
 import statistics
 from dataclasses import dataclass
+from typing import Any
 
 from skewjoin.results import Cell, Run
 
@@ -63,16 +64,31 @@ def _share_of_limit(run: Run, ours: Cell) -> float | None:
 
 
 def standings(run: Run) -> list[Standing]:
+    """A cell from which every peer was dropped has none."""
     races: dict[str, list[Cell]] = {}
     for cell in run.of_kind("peer"):
         races.setdefault(cell["cell"], []).append(cell)
     result = []
     for name, (ours, *others) in races.items():
+        if not others:
+            continue
         slowest_first = sorted(others, key=lambda cell: -cell.seconds)
         peers = {cell["engine"]: cell for cell in slowest_first}
         first_call = min(cell["first_call"] for cell in others)
         result.append(Standing(name, ours, peers, first_call, _share_of_limit(run, ours)))
     return result
+
+
+def drop_sentence(cell: str, call: dict[str, Any]) -> str:
+    return (
+        f"{cell}: dropped {call['engine']} ({call['way']}), which took over "
+        f"{call['time_limit']:g} s for one call."
+    )
+
+
+def drop_sentences(run: Run) -> list[str]:
+    cells = run.of_kind("peer")
+    return [drop_sentence(cell["cell"], call) for cell in cells for call in cell["dropped"] or ()]
 
 
 def mean_speed_up(table: list[Standing]) -> float:

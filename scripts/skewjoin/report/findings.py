@@ -4,7 +4,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator
 
-from skewjoin.peers.standings import mean_speed_up, standings
+from skewjoin.peers.standings import drop_sentences, mean_speed_up, standings
 from skewjoin.report.style import figure_text
 from skewjoin.report.sweeps import Sweep
 from skewjoin.results import Run
@@ -114,6 +114,7 @@ def findings(run: Run, sweeps: list[Sweep]) -> Iterator[str]:
             f"{mean_speed_up(table):.1f}x as fast (geometric mean); its least is "
             f"{worst.speed_up:.1f}x, on {worst.name}."
         )
+    yield from drop_sentences(run)
     if limits := {cell["limit"]: cell["rate"] for cell in run.of_kind("limit")}:
         rates = [
             f"{name}s {limits[name] / 1e9:.0f} GB/s" for name in ("read", "write") if name in limits
