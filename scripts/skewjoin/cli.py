@@ -45,7 +45,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.description = module.__doc__
             command.set_defaults(run=module.run)
             module.add_arguments(command)
-    arguments = parser.parse_args(argv)
+    arguments, rest = parser.parse_known_args(argv)
+    if rest[:1] == ["--"] and "flags" in arguments:
+        # Python 3.11 leaves them over if an option stands between them and the other positionals.
+        arguments.flags = [*arguments.flags, *rest[1:]]
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
         return int(arguments.run(arguments))
     except BrokenPipeError:

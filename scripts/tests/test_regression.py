@@ -103,6 +103,11 @@ def test_programs_take_turns_and_a_wrong_one_fails():
     ]
 
 
+def test_flags_for_the_harness_may_follow_an_option(capsys):
+    assert main(["compare", "a.json", "b.json", "--markdown", "--", "--preset", "times"]) == 2
+    assert "apply to revisions" in capsys.readouterr().err
+
+
 def test_an_unknown_revision(capsys):
     assert main(["compare", "no-such-revision", "HEAD"]) == 2
     assert "neither a file nor a git revision" in capsys.readouterr().err
