@@ -5,6 +5,7 @@ import signal
 from functools import partial
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 from skewjoin import results
@@ -39,6 +40,20 @@ def test_a_disagreement_fails_the_run(monkeypatch):
     monkeypatch.setitem(engines.ENGINES, "DuckDB", wrong_ways)
     with pytest.raises(RunError, match="disagree"):
         race.race(Workload(table([1]), table([1, 2]), "inner"), 1, Rules(["DuckDB"], 1), Watchdog())
+
+
+def test_a_peer_that_refuses_the_join_is_named():
+    work = Workload(table([1], pa.int32()), table([1], pa.int64()), "inner")
+    with pytest.raises(RunError, match=r"Acero failed.*--engines"):
+        race.race(work, 1, Rules(["Acero"], 1), Watchdog())
+
+
+def test_datafusion_takes_a_table_without_batches():
+    nothing = pa.Table.from_batches([], table([1]).schema)
+    raced = race.race(
+        Workload(nothing, table([1]), "right"), 1, Rules(["DataFusion"], 1), Watchdog()
+    )
+    assert raced["figures"]["output_rows"] == 1
 
 
 def never_return():

@@ -137,8 +137,9 @@ def datafusion_ways(work: Workload, threads: int) -> Iterator[Way]:
     session = datafusion.SessionContext(datafusion.SessionConfig().with_target_partitions(threads))
     for name, table in zip("ab", _numbered(work), strict=True):
         batches = table.to_batches(8192)
+        empty = pa.RecordBatch.from_pylist([], table.schema)
         session.register_record_batches(
-            name, [batches[i::threads] or [batches[0][:0]] for i in range(threads)]
+            name, [batches[i::threads] or [empty] for i in range(threads)]
         )
     pairs, totals = _sql(work)
     yield Way(

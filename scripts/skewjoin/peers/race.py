@@ -2,8 +2,8 @@
 
 import statistics
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -59,13 +59,23 @@ def _contenders(runners: list[Runner]) -> list[Runner]:
     return [ours, *(runner for runner in peers if runner.seconds < HOPELESS * best)]
 
 
+@contextmanager
+def _blaming(peer: str) -> Iterator[None]:
+    """Peers refuse some joins that skewjoin takes, each with exceptions of its own."""
+    try:
+        yield
+    except RunError:
+        raise
+    except Exception as error:
+        raise RunError(f"{peer} failed, and --engines can leave it out: {error}") from error
+
+
 def race(work: Workload, threads: int, rules: Rules, watchdog: Watchdog) -> dict[str, Any]:
-    runners = [
-        Runner(way)
-        for name in ("skewjoin", *rules.peers)
-        for way in ENGINES[name](work, threads)
-        if (way.engine, way.name) not in rules.dropped
-    ]
+    runners = [Runner(way) for way in ENGINES["skewjoin"](work, threads)]
+    for peer in rules.peers:
+        with _blaming(peer):
+            ways = ENGINES[peer](work, threads)
+            runners += [Runner(way) for way in ways if (peer, way.name) not in rules.dropped]
     ours = runners[0]
     try:
         ours.first_call, pairs = ours.call(None)
@@ -78,7 +88,8 @@ def race(work: Workload, threads: int, rules: Rules, watchdog: Watchdog) -> dict
     allowed = rules.seconds_allowed(ours.first_call)
     for runner in runners[1:]:
         runner.time_limit = partial(watchdog.limit, runner.way.engine, runner.way.name, allowed)
-        runner.first_call = runner.call(expected)[0]
+        with _blaming(runner.way.engine):
+            runner.first_call = runner.call(expected)[0]
 
     running = runners
     for _ in range(rules.repetitions):
