@@ -126,8 +126,17 @@ def test_there_is_a_limit_by_default_and_it_grows_with_the_workload():
 
 @pytest.mark.parametrize(
     "flags",
-    ["--engines Oracle", "--cell huge", "--repetitions 0", "--time-limit 0", "--time-limit nan"],
+    [
+        "--engines Oracle",
+        "--cell huge",
+        "--repetitions 0",
+        "--time-limit 0",
+        "--time-limit nan",
+        "--how left",
+        "-- --algorithm radix",
+        "-- --dop 4096",
+    ],
 )
 def test_bad_usage(flags, capsys):
     assert main(["peers", *flags.split()]) == 2
-    assert flags.split()[0] in capsys.readouterr().err
+    assert flags.split()[-2] in capsys.readouterr().err

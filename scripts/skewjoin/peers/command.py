@@ -37,6 +37,8 @@ RETAIN_MEMORY = {
     "DUCKDB_JE_MALLOC_CONF": "dirty_decay_ms:-1,muzzy_decay_ms:-1",
     "MIMALLOC_PURGE_DELAY": "-1",
 }
+# Axes that say how to run a join, and their values under skewjoin.join's default options.
+UNTUNED = {"algorithm": "auto", "isa": "auto", "build": "auto", "placed_by": 0, "row_cost": 0}
 LONGEST_TIME_LIMIT = 1_000_000
 ROW = "{:<14} {:>10} {:>10}  {:<27} {:>8} {:>8} {:>9} {:>9} {:>9}"
 
@@ -71,7 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--tables", nargs=2, type=Path, metavar=("LEFT", "RIGHT"), help="join two Parquet files"
     )
     parser.add_argument("--on", metavar="KEY[=KEY][,...]", help="their keys")
-    parser.add_argument("--how", default="inner", metavar="KIND", help="their kind of join")
+    parser.add_argument("--how", metavar="KIND", help="their kind of join (default: inner)")
     parser.add_argument("flags", nargs="*", help="after --, skewjoin-bench's flags for a workload")
 
 
@@ -137,6 +139,15 @@ def _labels(cells: list[dict[str, Any]]) -> list[str]:
     ]
 
 
+def _check_axes(axes: dict[str, Any]) -> None:
+    if axes["join"] == "not_in":
+        raise UsageError("--join: Polars and Acero have no not_in")
+    for axis, value in (UNTUNED | {"dop": axes["threads"]}).items():
+        if axes[axis] != value:
+            flag = axis.replace("_", "-")
+            raise UsageError(f"--{flag} does not apply: peers times the default options")
+
+
 def _plan(arguments: argparse.Namespace) -> list[dict[str, Any]]:
     for flag in ("repetitions", "chunk_rows"):
         if (value := getattr(arguments, flag)) is not None and value < 1:
@@ -147,12 +158,14 @@ def _plan(arguments: argparse.Namespace) -> list[dict[str, Any]]:
         raise UsageError(
             "--tables and --on go together, and without flags for a generated workload"
         )
-    workload = ["--join", arguments.how] if arguments.tables else arguments.flags
+    if arguments.how and not arguments.tables:
+        raise UsageError("--how goes with --tables; a generated workload takes -- --join KIND")
+    workload = ["--join", arguments.how or "inner"] if arguments.tables else arguments.flags
     flags = [*(workload or ["--preset", "panel"]), "--strategy", "shared"]
     flags += [f"--{f}={v}" for f in ("cell", "threads") if (v := getattr(arguments, f)) is not None]
     cells = list_cells(flags)
-    if any(cell["axes"]["join"] == "not_in" for cell in cells):
-        raise UsageError("--join: Polars and Acero have no not_in")
+    for cell in cells:
+        _check_axes(cell["axes"])
     for cell in cells if arguments.tables else []:
         cell["cell"] = "-".join(path.stem for path in arguments.tables)
         cell["axes"] = {axis: cell["axes"][axis] for axis in ("join", "threads")}
