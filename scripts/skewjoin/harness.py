@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from skewjoin import results
 from skewjoin.errors import Exit, RunError, UsageError
 
 
@@ -41,7 +42,7 @@ def list_cells(flags: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def bench_document(flags: Sequence[str], program: str | None = None) -> dict[str, Any]:
-    """The result file of a run, even one in which a cell failed."""
+    """The result file of a run, even one in which a cell failed, but not one cut short."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run.json")
         try:
@@ -50,4 +51,14 @@ def bench_document(flags: Sequence[str], program: str | None = None) -> dict[str
             if not path.exists():
                 raise
         document: dict[str, Any] = json.loads(path.read_bytes())
-        return document
+    if document["context"].get("interrupted"):
+        raise RunError("skewjoin-bench was interrupted")
+    return document
+
+
+def verified_cells(flags: Sequence[str]) -> list[results.Cell]:
+    """The cells of a run in which none may fail."""
+    cells = results.parse(bench_document(flags), "skewjoin-bench").cells
+    if failed := [cell for cell in cells if not cell.verified]:
+        raise RunError(f"{failed[0].name}: {failed[0]['error_message']}")
+    return cells

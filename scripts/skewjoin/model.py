@@ -10,9 +10,8 @@ example:
 import argparse
 import statistics
 
-from skewjoin import results
-from skewjoin.errors import Exit, RunError, UsageError
-from skewjoin.harness import bench_document, list_cells
+from skewjoin.errors import Exit, UsageError
+from skewjoin.harness import list_cells, verified_cells
 from skewjoin.results import AXES, Cell
 
 WORKLOADS = (
@@ -29,14 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _pairs(flags: list[str]) -> list[tuple[Cell, Cell]]:
-    cells = results.parse(bench_document(flags), "skewjoin-bench").cells
-    if failed := [cell for cell in cells if not cell.verified]:
-        raise RunError(f"{failed[0].name}: {failed[0]['error_message']}")
     by_setting: dict[tuple[object, ...], list[Cell]] = {}
-    for cell in cells:
-        by_setting.setdefault(tuple(cell[axis] for axis in AXES if axis != "threads"), []).append(
-            cell
-        )
+    for cell in verified_cells(flags):
+        setting = tuple(cell[axis] for axis in AXES if axis != "threads")
+        by_setting.setdefault(setting, []).append(cell)
     return [(alone, parallel) for alone, parallel in by_setting.values()]
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from skewjoin import results
+from skewjoin import harness, results
 from skewjoin.cli import main
-from skewjoin.errors import Exit
+from skewjoin.errors import Exit, RunError
 from skewjoin.regression import compare, history, trends
 from skewjoin.regression.verdicts import judge, paired, status_of
 from support import ROOT, SAMPLES, bench
@@ -106,6 +106,17 @@ def test_programs_take_turns_and_a_wrong_one_fails():
 def test_flags_for_the_harness_may_follow_an_option(capsys):
     assert main(["compare", "a.json", "b.json", "--markdown", "--", "--preset", "times"]) == 2
     assert "apply to revisions" in capsys.readouterr().err
+
+
+def test_an_interrupted_run_does_not_become_the_baseline(tmp_path, monkeypatch, capsys):
+    def terminated(flags, program):
+        write_run(Path(flags[-1]), {"first": 1}, interrupted=True)
+        raise RunError("skewjoin-bench ended with status -15")
+
+    monkeypatch.setattr(harness, "run_bench", terminated)
+    assert main(["baseline", str(tmp_path / "baseline.json"), "--update"]) == 1
+    assert "interrupted" in capsys.readouterr().err
+    assert not (tmp_path / "baseline.json").exists()
 
 
 def test_an_unknown_revision(capsys):

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from skewjoin import results
-from skewjoin.errors import Exit, RunError, UsageError
-from skewjoin.files import write_atomically
-from skewjoin.harness import bench_document
+from skewjoin.errors import Exit, UsageError
+from skewjoin.files import output_folder, write_atomically
+from skewjoin.harness import verified_cells
 
 FORMAT = 1
 COUNTED = ("checksum", "output_rows", "overload", "replicated_rows", "comparisons", "peak_bytes")
@@ -27,9 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _count() -> dict[str, dict[str, Any]]:
-    cells = results.parse(bench_document(["--preset", "ci"]), "skewjoin-bench").cells
-    if failed := [cell for cell in cells if not cell.verified]:
-        raise RunError(f"{failed[0].name}: {failed[0]['error_message']}")
+    cells = verified_cells(["--preset", "ci"])
     return {cell.name: {figure: cell[figure] for figure in COUNTED} for cell in cells}
 
 
@@ -46,6 +44,8 @@ def run(arguments: argparse.Namespace) -> Exit:
     path: Path = arguments.file
     # Even to update: a file that is not a baseline must not be overwritten.
     expected = _read(path) if path.exists() or not arguments.update else {}
+    if arguments.update:
+        output_folder(path.parent, "--update")
     found = _count()
     differences = [
         f"{name}: {'new' if name in found else 'vanished'}"
