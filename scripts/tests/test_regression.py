@@ -119,6 +119,10 @@ def test_an_interrupted_run_does_not_become_the_baseline(tmp_path, monkeypatch, 
     assert not (tmp_path / "baseline.json").exists()
 
 
+def test_comparing_nothing_is_inconclusive():
+    assert status_of([]) == Exit.INCONCLUSIVE
+
+
 def test_an_unknown_revision(capsys):
     assert main(["compare", "no-such-revision", "HEAD"]) == 2
     assert "neither a file nor a git revision" in capsys.readouterr().err

@@ -79,7 +79,7 @@ def compare_runs(base: Run, head: Run, min_effect: float) -> tuple[list[Outcome]
         for n in common
     }
     outcomes += judge(shifts, min_effect)
-    return outcomes, status_of(outcomes) if outcomes else Exit.INCONCLUSIVE, []
+    return outcomes, status_of(outcomes), []
 
 
 def _race(

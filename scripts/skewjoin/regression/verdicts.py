@@ -132,7 +132,8 @@ def judge(shifts: Mapping[str, Shift], min_effect: float) -> list[Outcome]:
 
 
 def status_of(outcomes: Sequence[Outcome]) -> Exit:
+    """Having compared nothing is no evidence."""
     verdicts = {outcome.verdict for outcome in outcomes}
     if verdicts & ALARMS:
         return Exit.FAILED
-    return Exit.INCONCLUSIVE if verdicts & DOUBTS else Exit.FINE
+    return Exit.INCONCLUSIVE if verdicts & DOUBTS or not verdicts else Exit.FINE
