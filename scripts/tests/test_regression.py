@@ -13,7 +13,7 @@ import pytest
 
 from skewjoin import harness, results
 from skewjoin.cli import main
-from skewjoin.errors import Exit, RunError
+from skewjoin.errors import Exit, RunError, UsageError
 from skewjoin.regression import compare, history, trends
 from skewjoin.regression.verdicts import judge, paired, status_of
 from support import ROOT, SAMPLES, bench
@@ -144,6 +144,18 @@ def test_a_regression_does_not_become_the_baseline(tmp_path):
         0,
         1,
     ]
+
+
+@pytest.mark.parametrize("damage", [{"samples": []}, {"samples": [0]}, {"yardstick": "slow"}])
+def test_a_damaged_history_is_refused(tmp_path, damage):
+    entry = history.Entry("", "", "", False, {"cell": history.Timing([1.0], 1.0)})
+    history.append(tmp_path, entry)
+    [path] = tmp_path.iterdir()
+    document = json.loads(path.read_text())
+    document["cells"]["cell"] |= damage
+    path.write_text(json.dumps(document))
+    with pytest.raises(UsageError, match="damaged"):
+        history.load(tmp_path)
 
 
 def test_creep_and_lost_gains_are_caught(tmp_path):

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import math
 import os
 import re
 import statistics
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from skewjoin import results
 from skewjoin.errors import UsageError
@@ -57,14 +59,19 @@ def append(folder: Path, entry: Entry) -> None:
     write_atomically(path, json.dumps(document))
 
 
+def _timing(cell: dict[str, Any]) -> Timing:
+    samples, yardstick = list(map(float, cell["samples"])), cell["yardstick"]
+    times = [*samples, yardstick] if yardstick else samples
+    if not samples or not all(0 < each < math.inf for each in times):
+        raise ValueError("a time is missing, or not positive")
+    return Timing(samples, yardstick)
+
+
 def _read(path: Path) -> Entry:
     document = results.read_json(path)
     results.check_format(document, "skewjoin_history", FORMAT, str(path))
     try:
-        cells = {
-            name: Timing(list(map(float, cell["samples"])), cell["yardstick"])
-            for name, cell in document["cells"].items()
-        }
+        cells = {name: _timing(cell) for name, cell in document["cells"].items()}
         return Entry(
             document["commit"], document["date"], document["suite"], document["accepted"], cells
         )
