@@ -12,6 +12,7 @@ examples:
 
 import argparse
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -81,11 +82,8 @@ def _versions(engines: list[str]) -> dict[str, str]:
     if unknown := set(engines) - PACKAGES.keys():
         raise UsageError(f"--engines: unknown {min(unknown)!r}; choose from {', '.join(PACKAGES)}")
     try:
-        installed = {name: metadata.version(name) for name in ("duckdb", "polars", "pyarrow")}
-        return {
-            name: installed.get(PACKAGES[name]) or metadata.version(PACKAGES[name])
-            for name in engines
-        }
+        metadata.version("polars")  # engines.py imports it, whichever are chosen.
+        return {name: metadata.version(PACKAGES[name]) for name in engines}
     except metadata.PackageNotFoundError as error:
         raise UsageError(f"peers needs {error.name}: pip install {error.name}") from error
 
@@ -131,12 +129,14 @@ def _labels(cells: list[dict[str, Any]]) -> list[str]:
     """A cell without a name of its own is told by the parts that not all of them share."""
     parts = [cell["name"].split("/") for cell in cells]
     common = set.intersection(*map(set, parts))
-    return [
-        " ".join([cell["cell"] or "", *(p for p in mine[1:] if p not in common)]).strip() or "join"
-        if [other["cell"] for other in cells].count(cell["cell"]) > 1 or not cell["cell"]
-        else cell["cell"]
-        for cell, mine in zip(cells, parts, strict=True)
-    ]
+    uses = Counter(cell["cell"] for cell in cells)
+
+    def label(name: str | None, mine: list[str]) -> str:
+        if name and uses[name] == 1:
+            return name
+        return " ".join([name or "", *(p for p in mine[1:] if p not in common)]).strip() or "join"
+
+    return [label(cell["cell"], mine) for cell, mine in zip(cells, parts, strict=True)]
 
 
 def _check_axes(axes: dict[str, Any]) -> None:

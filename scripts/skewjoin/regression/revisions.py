@@ -33,37 +33,36 @@ def resolve(revision: str) -> str:
     return found.decode().strip()
 
 
+def _git_folder(option: str) -> Path:
+    return Path(_run("git", "rev-parse", option).decode().strip()).resolve()
+
+
+def _compile(commit: str, program: Path) -> None:
+    print(f"Building {commit[:12]}", file=sys.stderr)
+    sources = _run("git", "-C", _git_folder("--show-toplevel"), "archive", commit)
+    with tempfile.TemporaryDirectory() as folder:
+        built, target = Path(folder, "build"), "harness/skewjoin-bench"
+        _run("tar", "-x", "-C", folder, stdin=sources)
+        _run("meson", "setup", built, folder, "-Dharness=enabled", "-Dtests=disabled")
+        _run("ninja", "-C", built, target)
+        # By rename, so that half a copy is never taken for a finished build.
+        partial = program.with_name(".new")
+        shutil.copy(built / target, partial)
+        partial.replace(program)
+
+
 def build(commit: str) -> Path:
     """Its skewjoin-bench. The latest few are kept in the repository's .git folder."""
-    store = (
-        Path(_run("git", "rev-parse", "--git-common-dir").decode().strip()).resolve()
-        / "skewjoin-builds"
-    )
+    store = _git_folder("--git-common-dir") / "skewjoin-builds"
     store.mkdir(exist_ok=True)
     program = store / commit
     with (store / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not program.exists():
-            print(f"Building {commit[:12]}", file=sys.stderr)
-            with tempfile.TemporaryDirectory() as folder:
-                top = _run("git", "rev-parse", "--show-toplevel").decode().strip()
-                _run("tar", "-x", "-C", folder, stdin=_run("git", "-C", top, "archive", commit))
-                _run(
-                    "meson",
-                    "setup",
-                    f"{folder}/build",
-                    folder,
-                    "-Dharness=enabled",
-                    "-Dtests=disabled",
-                )
-                _run("ninja", "-C", f"{folder}/build", "harness/skewjoin-bench")
-                Path(shutil.copy(f"{folder}/build/harness/skewjoin-bench", store / ".new")).replace(
-                    program
-                )
+            _compile(commit, program)
         program.touch()
-        for old in sorted(store.glob("[0-9a-f]*"), key=lambda path: -path.stat().st_mtime)[
-            KEPT_BUILDS:
-        ]:
+        oldest_first = sorted(store.glob("[0-9a-f]*"), key=lambda path: path.stat().st_mtime)
+        for old in oldest_first[:-KEPT_BUILDS]:
             old.unlink()
     return program
 

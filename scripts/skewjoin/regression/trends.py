@@ -20,13 +20,11 @@ def steps(times: list[float], min_effect: float) -> dict[int, float]:
         before, after = times[max(at - SUSTAINED, 0) : at], times[at : at + SUSTAINED]
         level = statistics.median(after) / statistics.median(before)
         jump = times[at] / times[at - 1]
-        return (
-            min(level, jump)
-            if level > 1 and jump > 1
-            else max(level, jump)
-            if level < 1 and jump < 1
-            else 1
-        )
+        if level > 1 and jump > 1:
+            return min(level, jump)
+        if level < 1 and jump < 1:
+            return max(level, jump)
+        return 1
 
     return {
         at: r

@@ -64,15 +64,10 @@ def plain_log_ticks(axis: Axis, suffix: str = "", subs: tuple[float, ...] = (1, 
 
 def figure_text(value: float) -> str:
     """About three digits, without an exponent."""
-    return (
-        f"{value:,.0f}"
-        if value >= 99.95
-        else f"{value:.1f}"
-        if value >= 9.995
-        else f"{value:.2f}"
-        if value >= 0.1
-        else f"{value:.3f}"
-    )
+    for least, decimals in ((99.95, 0), (9.995, 1), (0.1, 2)):
+        if value >= least:
+            return f"{value:,.{decimals}f}"
+    return f"{value:.3f}"
 
 
 def save(figure: Figure, stem: Path) -> bytes:

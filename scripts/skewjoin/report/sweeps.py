@@ -111,9 +111,8 @@ class Sweep:
             for nulls in (self.nulls[0], self.nulls[-1])
             for skew in (self.skews[0], self.skews[-1])
         )
-        return [point for point in dict.fromkeys(corners) if point in self.points] or self.points[
-            :1
-        ]
+        present = [point for point in dict.fromkeys(corners) if point in self.points]
+        return present or self.points[:1]
 
     @cached_property
     def title(self) -> str:
