@@ -34,6 +34,7 @@ harness = static_library(
   'machine_limits.c',
   'options.c',
   'oracle.c',
+  'out_file.c',
   'parallel.c',
   'presets.c',
   'record.c',

@@ -1,13 +1,11 @@
 #include "record.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "allocator.h"
 #include "commit.h"
+#include "out_file.h"
 #include "yardstick.h"
 
 enum { FORMAT = 1, MOST_ITERATIONS = 10000 };
@@ -22,50 +20,6 @@ static void note_signal(int number) {
 
 int record_interruption(void) {
     return interruption;
-}
-
-typedef struct {
-    FILE *file;
-    char *target, *temporary;
-} pending_file;
-
-/* Beside the file that the path leads to, so that the rename is atomic and keeps a symbolic link.
- */
-static pending_file open_temporary(const char *path) {
-    pending_file self = {.target = realpath(path, NULL)};
-    self.target = self.target ? self.target : must(strdup(path));
-    if (asprintf(&self.temporary, "%s.%d.tmp", self.target, (int)getpid()) < 0)
-        must(NULL);
-    self.file = fopen(self.temporary, "wx");
-    return self;
-}
-
-static void discard(pending_file self) {
-    unlink(self.temporary);
-    free(self.target);
-    free(self.temporary);
-}
-
-/* Such as /dev/null or a pipe, which must be written to and not replaced. */
-static bool is_stream(const char *path) {
-    struct stat existing;
-    return stat(path, &existing) == 0 && (S_ISCHR(existing.st_mode) || S_ISFIFO(existing.st_mode));
-}
-
-static void check_writable(const char *path) {
-    struct stat existing;
-    const bool exists = stat(path, &existing) == 0;
-    if (exists && access(path, W_OK) != 0)
-        die(EXIT_USAGE, "--out: cannot write %s: %s", path, strerror(errno));
-    if (is_stream(path))
-        return;
-    if (!*path || (exists && !S_ISREG(existing.st_mode)))
-        die(EXIT_USAGE, "--out: \"%s\" is not a regular file", path);
-    const pending_file trial = open_temporary(path);
-    if (!trial.file)
-        die(EXIT_USAGE, "--out: cannot write %s: %s", path, strerror(errno));
-    (void)fclose(trial.file);
-    discard(trial);
 }
 
 static json_t *page_policy(void) {
@@ -98,7 +52,7 @@ static json_t *describe_machine(const options *given, const sj_machine *machine)
 
 void record_open(record *self, const options *given, const sj_machine *machine) {
     if (given->out)
-        check_writable(given->out);
+        out_file_check(given->out);
     *self = (record){given, must(describe_machine(given, machine)), must(json_array()), 0};
     /* Without SA_RESETHAND: a terminal and a wrapper script may each pass on the same Ctrl-C. */
     const struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
@@ -227,7 +181,8 @@ void record_describe(const timing *timed, json_t *fields) {
 }
 
 /* One entry to a line keeps the file small, and its diffs readable. */
-static bool write_document(const record *self, FILE *file) {
+static void print_document(const void *state, FILE *file) {
+    const record *self = state;
     (void)fputs("{\"context\":", file);
     json_dumpf(self->context, file, JSON_STYLE);
     const char *separator = ",\n\"benchmarks\":[\n";
@@ -239,9 +194,6 @@ static bool write_document(const record *self, FILE *file) {
         }
     }
     (void)fputs("\n]}\n", file);
-    const bool written =
-        fflush(file) == 0 && !ferror(file) && (fsync(fileno(file)) == 0 || errno == EINVAL);
-    return fclose(file) == 0 && written;
 }
 
 void record_close(record *self) {
@@ -250,15 +202,7 @@ void record_close(record *self) {
         /* The program's path says nothing about the result, and may say who ran it. */
         json_object_set_new(self->context, "executable", json_string("skewjoin-bench"));
         json_object_set_new(self->context, "interrupted", json_boolean(interruption));
-        const pending_file out =
-            is_stream(path) ? (pending_file){.file = fopen(path, "w")} : open_temporary(path);
-        const bool written = out.file && write_document(self, out.file) &&
-                             (!out.temporary || rename(out.temporary, out.target) == 0);
-        const int cause = errno;
-        if (out.temporary)
-            discard(out);
-        if (!written)
-            die(EXIT_WRONG, "--out: cannot write %s: %s", path, strerror(cause));
+        out_file_write(path, print_document, self);
         (void)fprintf(stderr, "Wrote %zu cells to %s\n", self->families, path);
     }
     json_decref(self->context);
