@@ -39,6 +39,8 @@ int main(int argc, char **argv) {
     if (kernels && (given.only || given.list || given.dump || given.explain))
         die(EXIT_USAGE, "--cell, --list, --dump and --explain do not apply to --preset %s",
             given.preset->name);
+    if (kernels && given.preset->limits_only && given.name_count)
+        die(EXIT_USAGE, "--name does not apply to --preset %s", given.preset->name);
 
     sj_context *context = create_context(&given);
     const sweep plan = kernels ? (sweep){0} : sweep_plan(&given, sj_context_machine(context));

@@ -94,5 +94,7 @@ size_t run_kernels(record *results, const sj_machine *machine) {
         for (size_t width = 4; width <= (what->keys ? 8U : 4U) && !record_interruption();
              width += 4)
             failures += !time_primitive(results, what, width, limit);
+    if (!results->families && !record_interruption())
+        die(EXIT_USAGE, "--name: no kernel that this CPU can run has that name");
     return failures;
 }

@@ -147,6 +147,13 @@ def test_bad_usage_names_the_flag(flags):
     assert flags.split()[0] in done.stderr
 
 
+@pytest.mark.parametrize("preset", ["ci", "kernels", "limits"])
+def test_a_name_that_selects_nothing_is_refused(preset):
+    done = bench("--preset", preset, "--name", "absent")
+    assert done.returncode == 2
+    assert "--name" in done.stderr
+
+
 def test_a_wrong_pair_exits_1(out):
     program = ROOT / "build-test/harness/tests/skewjoin-bench-faulty"
     done = bench(*SMALL.split(), "--strategy", "naive,shared", "--out", out, program=program)
