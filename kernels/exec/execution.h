@@ -66,6 +66,9 @@ sj_status sj_execute(sj_context *context, const sj_request *request, sj_result *
 void sj_run_shared(sj_execution *execution);
 void sj_run_exchanged(sj_execution *execution);
 
+/* The sink's on_growth, whose owner is the execution. */
+void sj_check_growth(void *owner, size_t bytes);
+
 /* Codes for some of the join's keys, as sj_keys_init takes them. NULL if the join has failed. */
 const sj_keys *sj_plan_keys(sj_execution *execution, const size_t *columns, size_t count);
 

@@ -1,5 +1,4 @@
 /* A join from the public call to its result. */
-#include <inttypes.h>
 #include <limits.h>
 
 #include "exec/result.h"
@@ -24,51 +23,6 @@ static sj_rule rule_for(sj_kind kind, const sj_keys *keys) {
     return sj_keys_any_null(keys, SJ_RIGHT) ? (sj_rule){0} : RULES[kind];
 }
 
-static bool outer_join_alive(void *state) {
-    sj_job *job = state;
-    if (!job->pool)
-        sj_job_tick_if_due(job);
-    return !sj_failed(&job->outcome);
-}
-
-/* Counts on this thread alone, while the others go on collecting. 0 if that fails. */
-static uint64_t count_ahead(sj_execution *execution) {
-    sj_request request = *execution->request;
-    const sj_options options = {.kind = request.options.kind,
-                                .nulls_equal = request.options.nulls_equal,
-                                .threads = 1,
-                                .memory_limit = request.options.memory_limit,
-                                .on_tick = outer_join_alive,
-                                .state = &execution->job};
-    sj_result *counted = NULL;
-    if (sj_request_init(&request, &execution->context->topology.machine, request.inputs[SJ_LEFT],
-                        request.inputs[SJ_RIGHT], &options, SJ_COUNT_ONLY, NULL) == SJ_OK)
-        sj_execute(execution->context, &request, &counted, NULL);
-    const uint64_t rows = counted ? counted->stats.output_rows : 0;
-    sj_result_release(counted);
-    return rows;
-}
-
-/* Filling all of memory only to fail would take long. So once the output dwarfs the input, which
- * makes a count cheap by comparison, the join finds out whether it can fit. */
-static void check_growth(void *owner, size_t bytes) {
-    enum { DWARFS = 64, LEAST_BYTES = 16 << 20, PART_OF_LIMIT = 16 };
-    sj_execution *execution = owner;
-    const size_t input = execution->request->rows[SJ_LEFT] + execution->request->rows[SJ_RIGHT];
-    const size_t collected = atomic_fetch_add(&execution->collected_bytes, bytes) + bytes;
-    if (collected < sj_max(input * DWARFS, LEAST_BYTES))
-        return;
-    const size_t limit = sj_budget_limit(&execution->budget);
-    if (collected < limit / PART_OF_LIMIT || atomic_exchange(&execution->size_checked, true))
-        return;
-    const uint64_t rows = count_ahead(execution);
-    if (rows > limit / (2 * sizeof(uint32_t)) + input)
-        sj_fail(&execution->job.outcome, SJ_NO_MEMORY,
-                "the join has %" PRIu64 " rows, too many to collect within the memory limit of "
-                "%zu bytes; count or stream them instead",
-                rows, limit);
-}
-
 static bool prepare_threads(sj_execution *self) {
     const sj_request *request = self->request;
     const unsigned threads = self->job.threads;
@@ -78,7 +32,7 @@ static bool prepare_threads(sj_execution *self) {
                            request->simd,
                            &request->options,
                            request->rows[sj_other(request->build)] / threads,
-                           check_growth,
+                           sj_check_growth,
                            self,
                            request->relay};
     self->workers = sj_arena_zeroed(&self->arena, request->options.dop * sizeof *self->workers);

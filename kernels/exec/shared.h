@@ -25,5 +25,11 @@ typedef void sj_batch_consumer(void *argument, sj_thread *thread, sj_batch batch
 void sj_shared_scan_probe(const sj_shared *shared, sj_thread *thread, sj_batch_consumer *consume,
                           void *argument);
 
+/* Fills in `guess`. False if the join has failed. */
+bool sj_shared_guess_keys(sj_shared *self);
+
+/* Sets up a filter if one pays, and returns whether a single table beats radix partitions. */
+bool sj_shared_choose_one_table(sj_shared *self);
+
 void sj_shared_hash_join(const sj_shared *shared);
 void sj_shared_radix_join(const sj_shared *shared);

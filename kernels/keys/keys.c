@@ -1,4 +1,4 @@
-/* Pairing the two sides' columns into fields, and comparing keys by value. */
+/* Pairing the two sides' columns into fields. */
 #include "keys/keys.h"
 
 /* Bits that a domain needs to hold this type's values. */
@@ -115,60 +115,4 @@ bool sj_keys_any_null(const sj_keys *keys, sj_side side) {
         }
     }
     return false;
-}
-
-/* A call to memcmp costs more than comparing a typical key. */
-SJ_INLINE bool same_bytes(sj_bytes a, sj_bytes b) {
-    if (a.size != b.size || a.size < 8 || a.size > 64)
-        return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
-    const size_t last = a.size - 8;
-    uint64_t difference = sj_load(a.data + last, 0, 8) ^ sj_load(b.data + last, 0, 8);
-    for (size_t at = 0; at < last; at += 8) {
-        difference |= sj_load(a.data + at, 0, 8) ^ sj_load(b.data + at, 0, 8);
-        __asm__("" : "+r"(difference)); /* too short a loop to vectorise */
-    }
-    return difference == 0;
-}
-
-typedef struct {
-    sj_value values[SJ_GATHER];
-    bool is_null[SJ_GATHER];
-} gathered;
-
-SJ_INLINE void compare(bool bytes, const gathered *a, const gathered *b, size_t n, size_t first,
-                       sj_mask *differ) {
-    for (size_t i = 0; i < n; i++) {
-        for (size_t end = 0; bytes && end < 2 && i + SJ_GATHER_LEAD < n; end++) {
-            const sj_bytes x = a->values[i + SJ_GATHER_LEAD].bytes,
-                           y = b->values[i + SJ_GATHER_LEAD].bytes;
-            sj_prefetch(x.data, end * (x.size - 1));
-            sj_prefetch(y.data, end * (y.size - 1));
-        }
-        const bool same = SJ_UNLIKELY(a->is_null[i] | b->is_null[i])
-                              ? a->is_null[i] == b->is_null[i]
-                          : bytes ? same_bytes(a->values[i].bytes, b->values[i].bytes)
-                                  : a->values[i].number == b->values[i].number;
-        if (SJ_UNLIKELY(!same))
-            sj_mask_put(differ, first + i, true);
-    }
-}
-
-size_t sj_keys_differ(const sj_keys *keys, const sj_side sides[2], const uint32_t *const rows[2],
-                      size_t n, sj_mask *differ) {
-    gathered both[2];
-    sj_mask_fill(differ, false);
-    for (size_t key = 0; key < keys->count; key++) {
-        const sj_field *field = &keys->fields[key];
-        for (size_t first = 0; first < n; first += SJ_GATHER) {
-            const size_t count = sj_min(n - first, SJ_GATHER);
-            for (size_t s = 0; s < 2; s++)
-                sj_gather_values(&field->types[sides[s]], &keys->sources[sides[s]], field->column,
-                                 rows[s] + first, count, both[s].values, both[s].is_null);
-            if (field->form == SJ_FORM_BYTES)
-                compare(true, &both[0], &both[1], count, first, differ);
-            else
-                compare(false, &both[0], &both[1], count, first, differ);
-        }
-    }
-    return sj_mask_count(differ, n);
 }

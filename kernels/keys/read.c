@@ -1,40 +1,6 @@
 #include "keys/read.h"
 
-enum { INLINE_VIEW_BYTES = 12 };
-
-static const uint8_t NO_BYTES[1];
-#define EMPTY ((sj_bytes){NO_BYTES, 0, 0})
-
-static double from_float16(uint64_t bits) {
-    const unsigned exponent = (bits >> 10) & 31;
-    const uint64_t fraction = bits & 1023;
-    double magnitude = fraction ? __builtin_nan("") : __builtin_inf();
-    if (exponent < 31)
-        magnitude = (double)(exponent ? (fraction + 1024) << (exponent - 1) : fraction) * 0x1p-24;
-    return bits >> 15 ? -magnitude : magnitude;
-}
-
-SJ_INLINE uint64_t float_word(uint64_t bits, size_t width) {
-    union {
-        uint64_t bits;
-        double wide;
-        float narrow;
-    } value = {bits};
-    if (width < 8)
-        value.wide = width == 4 ? value.narrow : from_float16(bits);
-    const uint64_t magnitude = value.bits << 1, infinity = UINT64_C(0x7FF) << 53;
-    return magnitude == 0 ? 0 : magnitude > infinity ? UINT64_MAX : value.bits;
-}
-
-/* `at` counts from the start of the buffers, here and below. */
-SJ_INLINE uint64_t word_at(sj_layout layout, size_t width, const void *values, size_t at) {
-    if (layout == SJ_LAYOUT_BITS)
-        return sj_bit(values, at);
-    const uint64_t bits = sj_load(values, at, width), sign = UINT64_C(1) << (8 * width - 1);
-    if (layout == SJ_LAYOUT_FLOAT)
-        return float_word(bits, width);
-    return layout == SJ_LAYOUT_SIGNED ? (bits ^ sign) - sign : bits;
-}
+#include "keys/decode.h"
 
 SJ_INLINE void words_body(sj_layout layout, size_t width, const void *restrict values, size_t first,
                           const uint64_t *picks, size_t n, uint64_t *restrict out) {
@@ -58,8 +24,8 @@ SJ_INLINE void words_by_width(sj_layout layout, size_t width, const void *values
         words_body(layout, 1, values, first, picks, n, out);
 }
 
-static void read_words(sj_storage storage, const void *values, size_t first, const uint64_t *picks,
-                       size_t n, uint64_t *out) {
+void sj_read_words(sj_storage storage, const void *values, size_t first, const uint64_t *picks,
+                   size_t n, uint64_t *out) {
     if (storage.layout == SJ_LAYOUT_SIGNED)
         words_by_width(SJ_LAYOUT_SIGNED, storage.width, values, first, picks, n, out);
     else if (storage.layout == SJ_LAYOUT_UNSIGNED)
@@ -70,68 +36,11 @@ static void read_words(sj_storage storage, const void *values, size_t first, con
         words_body(SJ_LAYOUT_BITS, 1, values, first, picks, n, out);
 }
 
-SJ_INLINE uint64_t any_word_at(sj_storage storage, const void *values, size_t at) {
-    if (storage.width == 8 && storage.layout != SJ_LAYOUT_FLOAT)
-        return sj_load(values, at, 8);
-    if (storage.width == 4 && storage.layout == SJ_LAYOUT_SIGNED)
-        return word_at(SJ_LAYOUT_SIGNED, 4, values, at);
-    uint64_t word = 0;
-    read_words(storage, values, at, NULL, 1, &word);
-    return word;
-}
-
-SJ_INLINE sj_int128 number_at(const sj_type *type, const void *values, size_t at) {
-    sj_int128 number = 0;
-    if (type->values.width == 16) {
-        memcpy(&number, sj_advance(values, at, 16), 16);
-    } else {
-        const uint64_t word = any_word_at(type->values, values, at);
-        number = type->values.layout == SJ_LAYOUT_SIGNED ? (sj_int128)(int64_t)word : word;
-    }
-    /* Only one side is scaled, and the other holds at most 38 digits. So a value that overflows
-     * has no partner, and any number of 39 digits can stand for it. */
-    if (type->factor != 1 && __builtin_mul_overflow(number, type->factor, &number))
-        number = (sj_int128)(~(sj_uint128)0 >> 1);
-    return number;
-}
-
-/* The byte readers return data = NULL for a value that does not lie within its buffer. */
-SJ_INLINE sj_bytes checked_bytes(const uint8_t *buffer, uint64_t begin, uint64_t end,
-                                 uint64_t buffer_size) {
-    if (SJ_UNLIKELY(begin > end || end > buffer_size || end - begin > UINT32_MAX || !buffer))
-        return begin == end ? EMPTY : (sj_bytes){0};
-    return (sj_bytes){buffer + begin, (uint32_t)(end - begin),
-                      (uint32_t)sj_min(buffer_size - begin, UINT32_MAX)};
-}
-
-SJ_INLINE sj_bytes view_at(const sj_column *column, size_t at) {
-    const uint8_t *view = sj_advance(column->values, at, 16);
-    const uint64_t size = sj_load(view, 0, 4), buffer = sj_load(view, 2, 4);
-    if (size <= INLINE_VIEW_BYTES)
-        return checked_bytes(view, 4, 4 + size, (column->offset + column->length - at) * 16);
-    if (SJ_UNLIKELY(buffer >= column->data_count))
-        return (sj_bytes){0};
-    const uint64_t begin = sj_load(view, 3, 4);
-    return checked_bytes(column->data[buffer], begin, begin + size,
-                         (uint64_t)column->data_sizes[buffer]);
-}
-
-SJ_INLINE sj_bytes bytes_at(sj_layout layout, size_t width, const sj_column *column, size_t at) {
-    const size_t end = column->offset + column->length;
-    if (layout == SJ_LAYOUT_VIEWS)
-        return view_at(column, at);
-    if (layout == SJ_LAYOUT_FIXED)
-        return checked_bytes(column->values, at * width, (at + 1) * width, end * width);
-    return checked_bytes(column->data[0], sj_code_at(column->values, at, width),
-                         sj_code_at(column->values, at + 1, width),
-                         sj_code_at(column->values, end, width));
-}
-
 /* Turns indices into positions in the dictionary, whose own NULLs are NULLs too. */
 static void open_dictionary(sj_slice *slice) {
     const sj_column *dictionary = slice->column->dictionary;
-    read_words(slice->type->indices, slice->column->values, slice->first, NULL, slice->count,
-               slice->picks);
+    sj_read_words(slice->type->indices, slice->column->values, slice->first, NULL, slice->count,
+                  slice->picks);
     if (!slice->nullable)
         sj_mask_fill(&slice->valid, true);
     for (size_t i = 0; i < slice->count; i++) {
@@ -183,8 +92,8 @@ const void *sj_slice_words(const sj_slice *slice, size_t native_width, uint64_t 
         *width = storage.width;
         return sj_advance(slice->column->values, slice->first, storage.width);
     }
-    read_words(storage, slice->column->values, slice->first, slice->picked ? slice->picks : NULL,
-               slice->count, scratch);
+    sj_read_words(storage, slice->column->values, slice->first, slice->picked ? slice->picks : NULL,
+                  slice->count, scratch);
     return scratch;
 }
 
@@ -269,105 +178,4 @@ sj_ahead sj_slice_ahead(const sj_slice *slice, const sj_value *values) {
         return (sj_ahead){(const char *)last->data + last->size, last->size};
     return (sj_ahead){sj_advance(slice->column->values, slice->first + slice->count, storage.width),
                       storage.width};
-}
-
-SJ_INLINE bool null_at(const sj_column *column, size_t at) {
-    return column->validity && !sj_bit(column->validity, at);
-}
-
-/* Where some rows' values are. */
-typedef struct {
-    const sj_column *columns[SJ_GATHER];
-    size_t at[SJ_GATHER];
-} places;
-
-/* Neighbouring rows often share a chunk, so the last one is tried first. */
-static void find_places(const sj_source *source, size_t key, const uint32_t *rows, size_t n,
-                        places *restrict found, bool *restrict is_null) {
-    const sj_column *column = NULL;
-    sj_column copy = {0};
-    size_t start = 0;
-    for (size_t i = 0; i < n; i++) {
-        if (SJ_UNLIKELY(rows[i] - start >= copy.length)) {
-            const size_t chunk = sj_source_chunk(source, rows[i]);
-            column = sj_source_column(source, chunk, key);
-            copy = *column;
-            start = source->starts[chunk];
-        }
-        const size_t at = copy.offset + rows[i] - start;
-        found->columns[i] = column;
-        found->at[i] = at;
-        is_null[i] = null_at(&copy, at);
-    }
-}
-
-SJ_INLINE void prefetch_place(const places *found, size_t i, size_t n, size_t width) {
-    if (i + SJ_GATHER_LEAD < n)
-        sj_prefetch(found->columns[i + SJ_GATHER_LEAD]->values,
-                    found->at[i + SJ_GATHER_LEAD] * width);
-}
-
-static void look_through_dictionary(sj_storage indices, size_t n, places *found, bool *is_null) {
-    for (size_t i = 0; i < n; i++) {
-        prefetch_place(found, i, n, indices.width);
-        if (is_null[i])
-            continue;
-        const sj_column *dictionary = found->columns[i]->dictionary;
-        found->at[i] =
-            any_word_at(indices, found->columns[i]->values, found->at[i]) + dictionary->offset;
-        found->columns[i] = dictionary;
-        is_null[i] = null_at(dictionary, found->at[i]);
-    }
-}
-
-/* These rows have passed the checks already, and nothing reads past their ends. */
-SJ_INLINE void gather_bytes(sj_layout layout, size_t width, const places *found, size_t n,
-                            const bool *is_null, sj_value *restrict values) {
-    for (size_t i = 0; i < n; i++) {
-        prefetch_place(found, i, n, width);
-        values[i].bytes = EMPTY;
-        if (is_null[i])
-            continue;
-        const sj_column *column = found->columns[i];
-        sj_bytes bytes;
-        if (layout == SJ_LAYOUT_OFFSETS) {
-            const uint64_t begin = sj_load(column->values, found->at[i], width);
-            const uint32_t size =
-                (uint32_t)(sj_load(column->values, found->at[i] + 1, width) - begin);
-            bytes = size ? (sj_bytes){sj_advance(column->data[0], begin, 1), size, size} : EMPTY;
-        } else {
-            bytes = bytes_at(layout, width, column, found->at[i]);
-        }
-        values[i].bytes = bytes;
-    }
-}
-
-void sj_gather_values(const sj_type *type, const sj_source *source, size_t key,
-                      const uint32_t *rows, size_t n, sj_value *values, bool *is_null) {
-    const sj_storage storage = type->values;
-    const bool encoded = type->indices.layout != SJ_LAYOUT_NONE;
-    if (storage.layout == SJ_LAYOUT_NONE) {
-        memset(is_null, true, n);
-        memset(values, 0, n * sizeof *values);
-        return;
-    }
-    places found;
-    find_places(source, key, rows, n, &found, is_null);
-    if (encoded)
-        look_through_dictionary(type->indices, n, &found, is_null);
-
-    if (storage.layout == SJ_LAYOUT_VIEWS)
-        gather_bytes(SJ_LAYOUT_VIEWS, 16, &found, n, is_null, values);
-    else if (storage.layout == SJ_LAYOUT_FIXED)
-        gather_bytes(SJ_LAYOUT_FIXED, storage.width, &found, n, is_null, values);
-    else if (storage.layout == SJ_LAYOUT_OFFSETS && storage.width == 4)
-        gather_bytes(SJ_LAYOUT_OFFSETS, 4, &found, n, is_null, values);
-    else if (storage.layout == SJ_LAYOUT_OFFSETS)
-        gather_bytes(SJ_LAYOUT_OFFSETS, 8, &found, n, is_null, values);
-    else
-        for (size_t i = 0; i < n; i++) {
-            prefetch_place(&found, i, n, storage.width);
-            values[i].number =
-                is_null[i] ? 0 : number_at(type, found.columns[i]->values, found.at[i]);
-        }
 }

@@ -1,4 +1,4 @@
-/* Reading key values out of every Arrow layout, in order or by row number. */
+/* Reading key values out of every Arrow layout, a stretch of rows at a time. */
 #pragma once
 
 #include "base/bitmap.h"
@@ -45,10 +45,3 @@ void sj_slice_values(sj_slice *slice, sj_value *values);
 
 /* What the next slice will probably read most of. `values` are this one's, if it holds bytes. */
 sj_ahead sj_slice_ahead(const sj_slice *slice, const sj_value *values);
-
-/* Each loop over gathered rows prefetches for itself, SJ_GATHER_LEAD rows ahead. */
-enum { SJ_GATHER = 512, SJ_GATHER_LEAD = 24 };
-
-/* At most SJ_GATHER rows, which must have been through a slice and found well-formed. */
-void sj_gather_values(const sj_type *type, const sj_source *source, size_t key,
-                      const uint32_t *rows, size_t n, sj_value *values, bool *is_null);
