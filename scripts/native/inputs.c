@@ -40,3 +40,16 @@ PyObject *read_input(PyObject *module, PyObject *arguments) {
         sj_input_release(input);
     return handle;
 }
+
+size_t rows_of(const sj_input *input) {
+    size_t rows = 0;
+    for (size_t chunk = 0; input && chunk < input->chunks; chunk++)
+        rows += input->columns[chunk * input->keys].length;
+    return rows;
+}
+
+PyObject *input_rows(PyObject *module, PyObject *handle) {
+    (void)module;
+    const sj_input *input = NULL;
+    return to_input(handle, (void *)&input) ? PyLong_FromSize_t(rows_of(input)) : NULL;
+}

@@ -19,6 +19,7 @@ static PyObject *release_memory(PyObject *module, PyObject *unused) {
 
 static PyMethodDef METHODS[] = {
     {"read_input", read_input, METH_VARARGS, NULL},
+    {"input_rows", input_rows, METH_O, NULL},
     {"run", run, METH_VARARGS, NULL},
     {"run_chain", run_chain, METH_VARARGS, NULL},
     {"advise", advise, METH_VARARGS, NULL},

@@ -19,11 +19,14 @@ PyObject *raise_status(sj_status status, const char *prefix, const sj_error *err
 int to_input(PyObject *handle, void *input);
 int to_result(PyObject *handle, void *result);
 
+size_t rows_of(const sj_input *input);
+
 /* Takes over the result. Gives (handle, output rows). */
 PyObject *wrap_result(sj_result *result);
 
 /* The module's functions; _native.pyi has their signatures. */
 PyObject *read_input(PyObject *module, PyObject *arguments);
+PyObject *input_rows(PyObject *module, PyObject *handle);
 PyObject *run(PyObject *module, PyObject *arguments);
 PyObject *run_chain(PyObject *module, PyObject *arguments);
 PyObject *advise(PyObject *module, PyObject *arguments);

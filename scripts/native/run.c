@@ -91,10 +91,7 @@ PyObject *run(PyObject *module, PyObject *arguments) {
 }
 
 static bool counts_fit(const Py_buffer *counts, const sj_input *input) {
-    size_t rows = 0;
-    for (size_t chunk = 0; input && chunk < input->chunks; chunk++)
-        rows += input->columns[chunk * input->keys].length;
-    return !counts->obj || ((size_t)counts->len == rows * sizeof(uint64_t) &&
+    return !counts->obj || ((size_t)counts->len == rows_of(input) * sizeof(uint64_t) &&
                             (uintptr_t)counts->buf % sizeof(uint64_t) == 0);
 }
 

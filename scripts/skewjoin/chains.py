@@ -8,7 +8,7 @@ from typing import Unpack
 from skewjoin import _native
 from skewjoin.options import RunOptions, check_names, key_pair, native_options, native_step
 from skewjoin.pairs import RowNumbers, Stats, stats_of
-from skewjoin.tables import Names, Table, read_keys
+from skewjoin.tables import Names, Table, read_all
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ def chain(first: Table, steps: Sequence[Step], **options: Unpack[RunOptions]) ->
     if not links:
         raise ValueError("a chain needs at least one step")
 
-    start, *others = (
-        read_keys(table, tuple(columns[number]), f"table {number}")
+    start, *others = read_all(
+        (table, tuple(columns[number]), f"table {number}")
         for number, table in enumerate([first, *(step.table for step in steps)])
     )
     linked = tuple((table, *link) for table, link in zip(others, links, strict=True))

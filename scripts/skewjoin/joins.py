@@ -5,7 +5,7 @@ from typing import Unpack
 from skewjoin import _native
 from skewjoin.options import Options, check_names, key_pair, native_options, native_step
 from skewjoin.pairs import Pairs
-from skewjoin.tables import Names, Table, read_keys
+from skewjoin.tables import Names, Table, read_all
 
 LEFT_ONLY_KINDS = ("semi", "anti", "not_in")
 
@@ -19,10 +19,9 @@ def run(
     left_on, right_on = names = key_pair(on, options.get("left_on"), options.get("right_on"))
     popular = options.get("popular_left"), options.get("popular_right")
     step = native_step(how, options.get("nulls_equal", False), popular, names)
-    # One after the other: a DuckDB connection serves one stream at a time.
-    inputs = read_keys(left, left_on, "left"), read_keys(right, right_on, "right")
+    first, second = read_all(((left, left_on, "left"), (right, right_on, "right")))
     try:
-        return _native.run(*inputs, step, settings, collect)
+        return _native.run(first, second, step, settings, collect)
     except TypeError as error:
         raise TypeError(f"joining {list(left_on)} to {list(right_on)}: {error}") from None
 

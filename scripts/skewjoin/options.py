@@ -1,6 +1,5 @@
 """The keyword arguments of `join`, `count` and `chain`, and their form for the library."""
 
-import operator
 import sys
 from collections.abc import Mapping
 from typing import TypedDict
@@ -37,9 +36,13 @@ def check_names(options: Mapping[str, object], known: type) -> None:
 
 def _whole(name: str, value: int | None, most: int) -> int:
     """The library takes 0 for its default."""
-    if value is not None and not 1 <= operator.index(value) <= most:
-        raise ValueError(f"{name} must be from 1 to {most}, or None; got {value}")
-    return value or 0
+    if value is None:
+        return 0
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if not 1 <= value <= most:
+        raise ValueError(f"{name} must be from 1 to {most}; got {value}")
+    return value
 
 
 def native_options(options: RunOptions, placed_by: int | None = None) -> tuple[object, ...]:

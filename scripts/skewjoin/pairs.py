@@ -79,6 +79,14 @@ class RowNumbers:
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
         return _native.export_rows(self._result, self._side)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        import pyarrow as pa
+
+        rows = pa.chunked_array(self)
+        if rows.null_count:
+            raise ValueError("some rows have no partner; pyarrow.chunked_array keeps their nulls")
+        return rows.__array__(dtype, copy=copy)
+
     def __len__(self) -> int:
         return self._rows
 

@@ -1,6 +1,7 @@
 """Getting the key columns of a table to the library, without touching its other columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, Protocol
 
 from skewjoin import _native
@@ -16,9 +17,9 @@ class Table(Protocol):
 
 
 def key_names(names: Names) -> tuple[str, ...]:
-    listed = (
-        tuple(names) if isinstance(names, Sequence) and not isinstance(names, str) else (names,)
-    )
+    if isinstance(names, str):
+        return (names,)
+    listed = tuple(names) if isinstance(names, Sequence) else (names,)
     if not all(isinstance(name, str) for name in listed):
         raise TypeError(f"key columns are named by strings, not {names!r}")
     return listed
@@ -28,19 +29,39 @@ def quote_sql(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+@cache
+def _library_of(kind: type) -> str | None:
+    modules = {base.__module__.partition(".")[0].lstrip("_") for base in kind.__mro__}
+    return min(modules & {"pandas", "polars", "duckdb"}, default=None)
+
+
+def _pandas_keys(frame: Any, names: list[str]) -> Any:
+    """A frame's own export takes a millisecond, and leaves out an index that is a range."""
+    import pyarrow as pa
+
+    columns, levels = list(frame.columns), list(frame.index.names)
+    if any((columns.count(name) or levels.count(name)) != 1 for name in names):
+        return frame
+    keys = (frame[n] if n in columns else frame.index.get_level_values(n) for n in names)
+    return pa.Table.from_arrays([pa.array(key, from_pandas=True) for key in keys], names)
+
+
 def only_keys(table: Any, names: tuple[str, ...]) -> Any:
-    """These libraries convert or compute every column that they are asked to export."""
-    libraries = {base.__module__.partition(".")[0].lstrip("_") for base in type(table).__mro__}
-    if not libraries & {"pandas", "polars", "duckdb"} or not hasattr(table, "columns"):
+    """These libraries convert or compute every column that they are asked to export.
+
+    If a name is wrong the table is returned whole, so that the error can list its columns.
+    """
+    kind: type = type(table)
+    library = _library_of(kind)
+    if not library or not names or not hasattr(table, "columns"):
         return table
-    wanted, columns = list(dict.fromkeys(names)), list(table.columns)
-    if not wanted or any(columns.count(name) != 1 for name in wanted):
-        return table  # The library's error will list the columns.
-    if "pandas" in libraries:
-        return table[wanted].reset_index(drop=True)
-    if len(wanted) == len(columns):
+    wanted = list(dict.fromkeys(names))
+    if library == "pandas":
+        return _pandas_keys(table, wanted)
+    columns = list(table.columns)
+    if len(wanted) == len(columns) or any(columns.count(name) != 1 for name in wanted):
         return table
-    return table[wanted] if "polars" in libraries else table.select(*map(quote_sql, wanted))
+    return table[wanted] if library == "polars" else table.select(*map(quote_sql, wanted))
 
 
 def read_keys(table: Table, names: tuple[str, ...], role: str) -> object:
@@ -51,6 +72,23 @@ def read_keys(table: Table, names: tuple[str, ...], role: str) -> object:
             "(pyarrow, Polars, DuckDB or pandas)"
         )
     return _native.read_input(only_keys(table, names).__arrow_c_stream__(), names, f"{role}: ")
+
+
+def read_all(wanted: Iterable[tuple[Table, tuple[str, ...], str]]) -> list[object]:
+    """`read_keys` of each in turn, since a DuckDB connection serves one stream at a time."""
+    handles = []
+    earlier: dict[int, tuple[tuple[str, ...], str, object]] = {}
+    for table, names, role in wanted:
+        first = earlier.get(id(table))
+        handle = first[2] if first and first[0] == names else read_keys(table, names, role)
+        if first and _native.input_rows(handle) != _native.input_rows(first[2]):
+            raise ValueError(
+                f"{first[1]} and {role} are one stream, which gave other rows the second time; "
+                "read it into a table first"
+            )
+        earlier.setdefault(id(table), (names, role, handle))
+        handles.append(handle)
+    return handles
 
 
 def parse_on(text: str) -> tuple[list[str], list[str]]:

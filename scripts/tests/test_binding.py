@@ -242,3 +242,34 @@ def test_shared_scratch_is_within_twice_the_input(type, distinct, how):
     pairs = skewjoin.join(left, table(keys), on="k", how=how, threads=2)
     output = 4 * len(pairs) * (2 if how == "inner" else 1)
     assert pairs.stats.peak_bytes - output <= 2 * (2 * rows * (keys.itemsize + 4))
+
+
+def test_a_one_shot_stream_on_both_sides_is_not_taken_for_empty():
+    both = pa.table({"k": [1, 2], "j": [2, 3]})
+    reader = both.to_reader()
+    assert skewjoin.count(reader, reader, on="k") == 2
+    assert skewjoin.count(both, both, left_on="k", right_on="j") == 1
+    reader = both.to_reader()
+    with pytest.raises(ValueError, match="left and right are one stream"):
+        skewjoin.count(reader, reader, left_on="k", right_on="j")
+    reader = both.to_reader()
+    with pytest.raises(ValueError, match="table 0 and table 1 are one stream"):
+        skewjoin.chain(reader, [skewjoin.Step(reader, left_on="k", right_on="j")])
+
+
+@pytest.mark.parametrize("keys", [[2, 3], [2, 5, 3]])
+def test_a_pandas_index_is_a_key(keys):
+    frame = pd.DataFrame({"k": keys, "other": 0}).set_index("k")
+    assert rows_of(skewjoin.join(frame, table([3]), on="k")) == [(len(keys) - 1, 0)]
+
+
+def test_numpy_takes_row_numbers_but_no_nulls():
+    pairs = skewjoin.join(table([4, 5]), table([5]), on="k", how="left")
+    assert sorted(np.asarray(pairs.left)) == [0, 1]
+    with pytest.raises(ValueError, match="no partner"):
+        np.asarray(pairs.right)
+
+
+def test_an_option_of_the_wrong_type_is_named():
+    with pytest.raises(TypeError, match="memory_limit must be an integer"):
+        skewjoin.join(LEFT, RIGHT, on="k", memory_limit=1e9)
