@@ -68,6 +68,7 @@ kernel_sources = files(
   'index/filter.c',
   'index/index.c',
   'keys/compare.c',
+  'keys/dictionaries.c',
   'keys/encode.c',
   'keys/flatten.c',
   'keys/import.c',

@@ -71,7 +71,10 @@ static bool plan_keys(sj_execution *self, sj_keys *keys, const size_t *columns, 
                       request->simd, &self->arena))
         return false;
     keys->hash_mask = self->context->hash_mask;
-    return sj_keys_choose_codes(keys, code_goal(request), &self->job, &self->arena);
+    if (!sj_keys_choose_codes(keys, code_goal(request), &self->job, &self->arena))
+        return false;
+    sj_encode_dictionaries(keys, self->job.threads, &self->arena);
+    return !sj_failed(&self->job.outcome);
 }
 
 const sj_keys *sj_plan_keys(sj_execution *execution, const size_t *columns, size_t count) {

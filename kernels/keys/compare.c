@@ -1,70 +1,106 @@
 /* Comparing keys by value, given their row numbers. */
 #include "keys/decode.h"
 #include "keys/keys.h"
+#include "keys/sixteen.h"
 
-/* Rows are fetched GATHERED at a time. Each loop over them prefetches for itself, LEAD rows ahead.
- */
+/* Rows are fetched GATHERED at a time. Each loop over them prefetches for itself, LEAD rows ahead:
+ * a CPU drops prefetches that come in a burst. */
 enum { GATHERED = 512, LEAD = 24 };
-
-SJ_INLINE bool null_at(const sj_column *column, size_t at) {
-    return column->validity && !sj_bit(column->validity, at);
-}
 
 /* Where some rows' values are. */
 typedef struct {
+    const sj_type *type;
     const sj_column *columns[GATHERED];
-    size_t at[GATHERED];
+    size_t at[GATHERED]; /* from the start of the buffers */
+    bool is_null[GATHERED];
 } places;
 
-/* Neighbouring rows often share a chunk, so the last one is tried first. */
-static void find_places(const sj_source *source, size_t key, const uint32_t *rows, size_t n,
-                        places *restrict found, bool *restrict is_null) {
-    const sj_column *column = NULL;
-    sj_column copy = {0};
-    size_t start = 0;
+static void find_places(const sj_source *source, size_t key, const uint32_t *restrict rows,
+                        size_t n, places *restrict found) {
+    const size_t chunk = sj_source_chunk(source, rows[0]);
+    const sj_column *column = sj_source_column(source, chunk, key);
+    const uint32_t start = (uint32_t)source->starts[chunk], length = (uint32_t)column->length;
+    const size_t offset = column->offset;
+    uint32_t elsewhere = 0;
     for (size_t i = 0; i < n; i++) {
-        if (SJ_UNLIKELY(rows[i] - start >= copy.length)) {
-            const size_t chunk = sj_source_chunk(source, rows[i]);
-            column = sj_source_column(source, chunk, key);
-            copy = *column;
-            start = source->starts[chunk];
-        }
-        const size_t at = copy.offset + rows[i] - start;
+        elsewhere |= rows[i] - start >= length;
         found->columns[i] = column;
-        found->at[i] = at;
-        is_null[i] = null_at(&copy, at);
+        found->at[i] = offset + (rows[i] - start);
+    }
+    for (size_t i = 0; elsewhere && i < n; i++) {
+        const size_t own = sj_source_chunk(source, rows[i]);
+        found->columns[i] = sj_source_column(source, own, key);
+        found->at[i] = found->columns[i]->offset + rows[i] - source->starts[own];
     }
 }
 
-SJ_INLINE void prefetch_place(const places *found, size_t i, size_t n, size_t width) {
+static void note_nulls(places *found, size_t n) {
+    for (size_t i = 0; i < n; i++) {
+        const uint8_t *validity = found->columns[i]->validity;
+        found->is_null[i] |= validity && !sj_bit(validity, found->at[i]);
+    }
+}
+
+SJ_INLINE const void *slot_of(const places *found, size_t i, size_t width) {
+    return sj_advance(found->columns[i]->values, found->at[i], width);
+}
+
+SJ_INLINE void prefetch_slot(const places *found, size_t i, size_t n, size_t width) {
     if (i + LEAD < n)
         sj_prefetch(found->columns[i + LEAD]->values, found->at[i + LEAD] * width);
 }
 
-static void look_through_dictionary(sj_storage indices, size_t n, places *found, bool *is_null) {
+/* The index under a NULL is arbitrary, so such a row is left where it is. */
+static void look_through_dictionary(places *found, size_t n) {
+    const sj_storage indices = found->type->indices;
     for (size_t i = 0; i < n; i++) {
-        prefetch_place(found, i, n, indices.width);
-        if (is_null[i])
+        prefetch_slot(found, i, n, indices.width);
+        if (found->is_null[i])
             continue;
-        const sj_column *dictionary = found->columns[i]->dictionary;
+        const sj_column *column = found->columns[i];
+        found->columns[i] = column->dictionary;
         found->at[i] =
-            any_word_at(indices, found->columns[i]->values, found->at[i]) + dictionary->offset;
-        found->columns[i] = dictionary;
-        is_null[i] = null_at(dictionary, found->at[i]);
+            any_word_at(indices, column->values, found->at[i]) + column->dictionary->offset;
     }
 }
 
-/* These rows have passed the checks already, and nothing reads past their ends. */
-SJ_INLINE void gather_bytes(sj_layout layout, size_t width, const places *found, size_t n,
-                            const bool *is_null, sj_value *restrict values) {
+/* The rows must have been through a slice, and found well-formed. */
+static void locate(const sj_keys *keys, const sj_field *field, sj_side side, const uint32_t *rows,
+                   size_t n, places *found) {
+    found->type = &field->types[side];
+    memset(found->is_null, found->type->values.layout == SJ_LAYOUT_NONE, n);
+    find_places(&keys->sources[side], field->column, rows, n, found);
+    if (field->null_is_value)
+        note_nulls(found, n);
+    if (found->type->indices.layout != SJ_LAYOUT_NONE) {
+        look_through_dictionary(found, n);
+        if (field->null_is_value)
+            note_nulls(found, n);
+    }
+}
+
+/* Drops the pairs in which either is NULL, having settled them. from[] maps the rest back. */
+static size_t settle_nulls(places both[2], size_t n, uint16_t *from, bool *differ) {
+    size_t kept = 0;
     for (size_t i = 0; i < n; i++) {
-        prefetch_place(found, i, n, width);
-        values[i].bytes = EMPTY;
-        if (is_null[i])
-            continue;
+        differ[i] |= both[0].is_null[i] != both[1].is_null[i];
+        for (size_t s = 0; s < 2; s++) {
+            both[s].columns[kept] = both[s].columns[i];
+            both[s].at[kept] = both[s].at[i];
+        }
+        from[kept] = (uint16_t)i;
+        kept += !(both[0].is_null[i] | both[1].is_null[i]);
+    }
+    return kept;
+}
+
+SJ_INLINE void gather_body(sj_layout layout, size_t width, const places *found, size_t n,
+                           sj_bytes *restrict values) {
+    for (size_t i = 0; i < n; i++) {
         const sj_column *column = found->columns[i];
         sj_bytes bytes;
-        if (layout == SJ_LAYOUT_OFFSETS) {
+        prefetch_slot(found, i, n, width);
+        if (layout == SJ_LAYOUT_OFFSETS) { /* without checking again, or reading past the end */
             const uint64_t begin = sj_load(column->values, found->at[i], width);
             const uint32_t size =
                 (uint32_t)(sj_load(column->values, found->at[i] + 1, width) - begin);
@@ -72,92 +108,110 @@ SJ_INLINE void gather_bytes(sj_layout layout, size_t width, const places *found,
         } else {
             bytes = bytes_at(layout, width, column, found->at[i]);
         }
-        values[i].bytes = bytes;
+        values[i] = bytes;
     }
 }
 
-/* The rows must have been through a slice, and found well-formed. */
-static void gather_values(const sj_type *type, const sj_source *source, size_t key,
-                          const uint32_t *rows, size_t n, sj_value *values, bool *is_null) {
-    const sj_storage storage = type->values;
-    const bool encoded = type->indices.layout != SJ_LAYOUT_NONE;
-    if (storage.layout == SJ_LAYOUT_NONE) {
-        memset(is_null, true, n);
-        memset(values, 0, n * sizeof *values);
-        return;
-    }
-    places found;
-    find_places(source, key, rows, n, &found, is_null);
-    if (encoded)
-        look_through_dictionary(type->indices, n, &found, is_null);
-
+static void gather_bytes(const places *found, size_t n, sj_bytes *values) {
+    const sj_storage storage = found->type->values;
     if (storage.layout == SJ_LAYOUT_VIEWS)
-        gather_bytes(SJ_LAYOUT_VIEWS, 16, &found, n, is_null, values);
+        gather_body(SJ_LAYOUT_VIEWS, 16, found, n, values);
     else if (storage.layout == SJ_LAYOUT_FIXED)
-        gather_bytes(SJ_LAYOUT_FIXED, storage.width, &found, n, is_null, values);
-    else if (storage.layout == SJ_LAYOUT_OFFSETS && storage.width == 4)
-        gather_bytes(SJ_LAYOUT_OFFSETS, 4, &found, n, is_null, values);
-    else if (storage.layout == SJ_LAYOUT_OFFSETS)
-        gather_bytes(SJ_LAYOUT_OFFSETS, 8, &found, n, is_null, values);
+        gather_body(SJ_LAYOUT_FIXED, storage.width, found, n, values);
+    else if (storage.width == 4)
+        gather_body(SJ_LAYOUT_OFFSETS, 4, found, n, values);
     else
-        for (size_t i = 0; i < n; i++) {
-            prefetch_place(&found, i, n, storage.width);
-            values[i].number =
-                is_null[i] ? 0 : number_at(type, found.columns[i]->values, found.at[i]);
-        }
+        gather_body(SJ_LAYOUT_OFFSETS, 8, found, n, values);
 }
 
 /* A call to memcmp costs more than comparing a typical key. */
 SJ_INLINE bool same_bytes(sj_bytes a, sj_bytes b) {
-    if (a.size != b.size || a.size < 8 || a.size > 64)
+    if (a.size != b.size || a.size < 8 || a.size > 128)
         return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
-    const size_t last = a.size - 8;
-    uint64_t difference = sj_load(a.data + last, 0, 8) ^ sj_load(b.data + last, 0, 8);
-    for (size_t at = 0; at < last; at += 8) {
-        difference |= sj_load(a.data + at, 0, 8) ^ sj_load(b.data + at, 0, 8);
-        __asm__("" : "+r"(difference)); /* too short a loop to vectorise */
-    }
-    return difference == 0;
+    if (a.size < sizeof(sixteen))
+        return !((sj_load(a.data, 0, 8) ^ sj_load(b.data, 0, 8)) |
+                 (sj_load(a.data + a.size - 8, 0, 8) ^ sj_load(b.data + a.size - 8, 0, 8)));
+    const size_t last = a.size - sizeof(sixteen);
+    sixteen difference = load_sixteen(a.data + last) ^ load_sixteen(b.data + last);
+    for (size_t at = 0; at < last; at += sizeof(sixteen))
+        difference |= load_sixteen(a.data + at) ^ load_sixteen(b.data + at);
+    return is_zero(difference);
 }
 
-typedef struct {
-    sj_value values[GATHERED];
-    bool is_null[GATHERED];
-} gathered;
-
-SJ_INLINE void compare(bool bytes, const gathered *a, const gathered *b, size_t n, size_t first,
-                       sj_mask *differ) {
+static void compare_bytes(const places both[2], size_t n, bool *restrict differ) {
+    sj_bytes values[2][GATHERED];
+    gather_bytes(&both[0], n, values[0]);
+    gather_bytes(&both[1], n, values[1]);
     for (size_t i = 0; i < n; i++) {
-        for (size_t end = 0; bytes && end < 2 && i + LEAD < n; end++) {
-            const sj_bytes x = a->values[i + LEAD].bytes, y = b->values[i + LEAD].bytes;
-            sj_prefetch(x.data, end * (x.size - 1));
-            sj_prefetch(y.data, end * (y.size - 1));
+        for (size_t s = 0; s < 2 && i + LEAD < n; s++) {
+            const sj_bytes next = values[s][i + LEAD];
+            sj_prefetch(next.data, 0);
+            sj_prefetch(next.data, (size_t)next.size - 1);
         }
-        const bool same = SJ_UNLIKELY(a->is_null[i] | b->is_null[i])
-                              ? a->is_null[i] == b->is_null[i]
-                          : bytes ? same_bytes(a->values[i].bytes, b->values[i].bytes)
-                                  : a->values[i].number == b->values[i].number;
-        if (SJ_UNLIKELY(!same))
-            sj_mask_put(differ, first + i, true);
+        differ[i] |= !same_bytes(values[0][i], values[1][i]);
     }
+}
+
+SJ_INLINE void compare_slots(size_t width, const places both[2], size_t n, bool *restrict differ) {
+    for (size_t i = 0; i < n; i++) {
+        prefetch_slot(&both[0], i, n, width);
+        prefetch_slot(&both[1], i, n, width);
+        differ[i] |= memcmp(slot_of(&both[0], i, width), slot_of(&both[1], i, width), width) != 0;
+    }
+}
+
+/* The width of the values if they are equal exactly when their bits are, or else 0. */
+static size_t plain_width(const sj_type *a, const sj_type *b) {
+    const sj_layout layout = a->values.layout;
+    const bool plain =
+        layout == SJ_LAYOUT_SIGNED || layout == SJ_LAYOUT_UNSIGNED || layout == SJ_LAYOUT_FIXED;
+    return plain && layout == b->values.layout && a->values.width == b->values.width &&
+                   a->factor == b->factor
+               ? a->values.width
+               : 0;
+}
+
+static void compare(const sj_field *field, const places both[2], size_t n, bool *differ) {
+    const size_t width = plain_width(both[0].type, both[1].type);
+    if (width == 4)
+        compare_slots(4, both, n, differ);
+    else if (width == 8)
+        compare_slots(8, both, n, differ);
+    else if (width == 16)
+        compare_slots(16, both, n, differ);
+    else if (field->form == SJ_FORM_BYTES)
+        compare_bytes(both, n, differ);
+    else
+        for (size_t i = 0; i < n; i++)
+            differ[i] |= number_at(both[0].type, both[0].columns[i]->values, both[0].at[i]) !=
+                         number_at(both[1].type, both[1].columns[i]->values, both[1].at[i]);
+}
+
+static void compare_nullable(const sj_field *field, places both[2], size_t n, bool *differ) {
+    uint16_t from[GATHERED];
+    bool values_differ[GATHERED] = {false};
+    const size_t kept = settle_nulls(both, n, from, differ);
+    compare(field, both, kept, values_differ);
+    for (size_t i = 0; i < kept; i++)
+        differ[from[i]] |= values_differ[i];
 }
 
 size_t sj_keys_differ(const sj_keys *keys, const sj_side sides[2], const uint32_t *const rows[2],
-                      size_t n, sj_mask *differ) {
-    gathered both[2];
-    sj_mask_fill(differ, false);
-    for (size_t key = 0; key < keys->count; key++) {
-        const sj_field *field = &keys->fields[key];
+                      size_t n, sj_mask *mask) {
+    bool differ[SJ_BATCH] = {false};
+    places both[2];
+    for (const sj_field *field = keys->fields; field < keys->fields + keys->count; field++)
         for (size_t first = 0; first < n; first += GATHERED) {
             const size_t count = sj_min(n - first, GATHERED);
             for (size_t s = 0; s < 2; s++)
-                gather_values(&field->types[sides[s]], &keys->sources[sides[s]], field->column,
-                              rows[s] + first, count, both[s].values, both[s].is_null);
-            if (field->form == SJ_FORM_BYTES)
-                compare(true, &both[0], &both[1], count, first, differ);
+                locate(keys, field, sides[s], rows[s] + first, count, &both[s]);
+            if (field->null_is_value)
+                compare_nullable(field, both, count, differ + first);
             else
-                compare(false, &both[0], &both[1], count, first, differ);
+                compare(field, both, count, differ + first);
         }
-    }
-    return sj_mask_count(differ, n);
+    sj_mask_fill(mask, false);
+    for (size_t i = memchr(differ, true, n) ? 0 : n; i < n; i++)
+        sj_mask_put(mask, i, differ[i]);
+    return sj_mask_count(mask, n);
 }

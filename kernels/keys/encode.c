@@ -35,23 +35,33 @@ static void rebase_wide(const sj_field *field, const sj_value *values, size_t n,
     }
 }
 
+void sj_encode_values(const sj_keys *keys, const sj_field *field, const sj_value *values, size_t n,
+                      uint64_t *words) {
+    if (keys->hashed)
+        hash_values(field, values, n, words);
+    else if (field->form == SJ_FORM_WIDE)
+        rebase_wide(field, values, n, words);
+    else
+        sj_text_pack(field->prefix, field->digits, field->packing.limit, values, n, words);
+}
+
 /* The open slice's words: exact if the keys are, or else fit for hashing. */
-static raw_words read_field(sj_encoder *self, const sj_keys *keys, const sj_field *field) {
+static raw_words read_field(sj_encoder *self, const sj_keys *keys, const sj_field *field,
+                            const uint64_t *dictionary_words) {
+    sj_slice *slice = &self->slice;
     raw_words raw = {self->field_words, 8, field->packing};
     if (field->form == SJ_FORM_WORDS) {
-        raw.keys = sj_slice_words(&self->slice, sj_field_native_width(field), self->field_words,
-                                  &raw.width);
+        raw.keys =
+            sj_slice_words(slice, sj_field_native_width(field), self->field_words, &raw.width);
         return raw;
     }
-    const size_t n = self->slice.count;
-    sj_slice_values(&self->slice, self->values);
-    if (keys->hashed)
-        hash_values(field, self->values, n, self->field_words);
-    else if (field->form == SJ_FORM_WIDE)
-        rebase_wide(field, self->values, n, self->field_words);
-    else
-        sj_text_pack(field->prefix, field->digits, field->packing.limit, self->values, n,
-                     self->field_words);
+    if (dictionary_words && !slice->blank) {
+        for (size_t i = 0, n = slice->count, offset = slice->column->offset; i < n; i++)
+            self->field_words[i] = dictionary_words[slice->picks[i] - offset];
+    } else {
+        sj_slice_values(slice, self->values);
+        sj_encode_values(keys, field, self->values, slice->count, self->field_words);
+    }
     raw.packing = AS_IS;
     raw.packing.shift = field->packing.shift;
     return raw;
@@ -122,7 +132,8 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, siz
     for (size_t key = 0; key < keys->count; key++) {
         const sj_field *field = &keys->fields[key];
         sj_slice_open(&encoder->slice, &field->types[side], source, field->column, stretch);
-        raw = read_field(encoder, keys, field);
+        const uint64_t *const *by_chunk = field->dictionary_words[side];
+        raw = read_field(encoder, keys, field, by_chunk ? by_chunk[stretch.chunk] : NULL);
         if (!sj_keys_accept(keys, &encoder->slice, side, key))
             return encoded;
         if (key == 0 && !keys->hashed)

@@ -27,3 +27,11 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, siz
 
 /* Announces a few rows that will be encoded out of order. */
 void sj_encode_prefetch(const sj_keys *keys, sj_side side, size_t row, size_t count);
+
+/* The words of a field that is not SJ_FORM_WORDS, before they are shifted into place. */
+void sj_encode_values(const sj_keys *keys, const sj_field *field, const sj_value *values, size_t n,
+                      uint64_t *words);
+
+/* Once the codes are chosen: fills in dictionary_words, where that spares `threads` threads more
+ * than it costs this one. */
+void sj_encode_dictionaries(sj_keys *keys, unsigned threads, sj_arena *arena);

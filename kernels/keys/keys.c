@@ -79,6 +79,7 @@ bool sj_keys_substitute(sj_keys *keys, sj_side side, const sj_input *input, sj_a
         const sj_type *own = &keys->fields[key].types[side];
         sj_type *given = &fields[key].types[side];
         fields[key] = keys->fields[key];
+        fields[key].dictionary_words[side] = NULL;
         sj_type_of(&input->columns[fields[key].column], given);
         if (!fits(&fields[key], own, given)) {
             sj_fail(keys->outcome, SJ_BAD_TYPE, "%s key %zu is %s, but its popular values are %s",

@@ -34,6 +34,9 @@ typedef struct {
     sj_int128 wide_base;
     sj_bytes prefix; /* that all measured strings share */
     bool digits;     /* and the rest of each is decimal digits */
+
+    /* By side, then chunk: the word of each entry of its dictionary. Either level may be NULL. */
+    const uint64_t **dictionary_words[2];
 } sj_field;
 
 typedef struct {
@@ -79,4 +82,4 @@ SJ_INLINE size_t sj_field_native_width(const sj_field *field) {
 /* Marks each i for which the keys of rows[0][i] and rows[1][i] differ, and returns their number.
  * Two NULLs are equal here: only under nulls_equal do they get this far. */
 size_t sj_keys_differ(const sj_keys *keys, const sj_side sides[2], const uint32_t *const rows[2],
-                      size_t n, sj_mask *differ);
+                      size_t n, sj_mask *mask);

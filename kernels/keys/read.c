@@ -43,13 +43,18 @@ static void open_dictionary(sj_slice *slice) {
                   slice->picks);
     if (!slice->nullable)
         sj_mask_fill(&slice->valid, true);
-    for (size_t i = 0; i < slice->count; i++) {
-        if (SJ_UNLIKELY(slice->picks[i] >= dictionary->length)) {
+    /* The top bit stays set while 0 <= index < length; unlike a comparison, this vectorises. */
+    uint64_t *const picks = slice->picks, in_range = UINT64_MAX;
+    const size_t n = slice->count, length = dictionary->length, offset = dictionary->offset;
+    for (size_t i = 0; i < n; i++)
+        in_range &= ~picks[i] & (picks[i] - length);
+    for (size_t i = 0; !(in_range >> 63) && i < n; i++)
+        if (picks[i] >= length) {
             slice->malformed |= sj_bit(slice->valid.bytes, i);
-            slice->picks[i] = 0;
+            picks[i] = 0;
         }
-        slice->picks[i] += dictionary->offset;
-    }
+    for (size_t i = 0; offset && i < n; i++)
+        picks[i] += offset;
     slice->column = dictionary;
     slice->picked = true;
     slice->blank |= dictionary->length == 0;
@@ -127,10 +132,10 @@ SJ_INLINE void plain_strings_body(size_t width, sj_slice *restrict slice,
     const size_t n = slice->count;
     const uint64_t size = sj_load(column->values, column->offset + column->length, width);
     const uint64_t first = sj_load(offsets, 0, width), last = sj_load(offsets, n, width);
-    bool odd = !data || last > size || first > last || size - first > UINT32_MAX;
+    uint64_t sizes = 0; /* a step backwards sets high bits; unlike a comparison, this vectorises */
     for (size_t i = 0; i < n; i++)
-        odd |= sj_load(offsets, i, width) > sj_load(offsets, i + 1, width);
-    if (odd) {
+        sizes |= sj_load(offsets, i + 1, width) - sj_load(offsets, i, width);
+    if (!data || last > size || first > last || ((size - first) | sizes) > UINT32_MAX) {
         bytes_body(SJ_LAYOUT_OFFSETS, width, slice, values);
         return;
     }

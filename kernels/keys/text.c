@@ -1,24 +1,13 @@
 #include "keys/text.h"
 
+#include "keys/sixteen.h"
+
 #define EVERY_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
 /* Sixteen bytes read from WINDOW + 16 - n have their first n set; from MARK + 16 - n, byte n. */
 static const uint8_t WINDOW[32] = {255, 255, 255, 255, 255, 255, 255, 255,
                                    255, 255, 255, 255, 255, 255, 255, 255};
 static const uint8_t MARK[32] = {[16] = 1};
-
-/* The compiler maps this to the vectors that every x86-64 and AArch64 CPU has. */
-typedef uint64_t sixteen __attribute__((vector_size(16)));
-
-SJ_INLINE sixteen load_sixteen(const uint8_t *from) {
-    sixteen bytes;
-    memcpy(&bytes, from, sizeof bytes);
-    return bytes;
-}
-
-SJ_INLINE bool is_zero(sixteen bytes) {
-    return (bytes[0] | bytes[1]) == 0;
-}
 
 __attribute__((noinline)) static sixteen load_few(const uint8_t *from, size_t n) {
     sixteen bytes = {0};

@@ -273,3 +273,23 @@ def test_numpy_takes_row_numbers_but_no_nulls():
 def test_an_option_of_the_wrong_type_is_named():
     with pytest.raises(TypeError, match="memory_limit must be an integer"):
         skewjoin.join(LEFT, RIGHT, on="k", memory_limit=1e9)
+
+
+@pytest.mark.parametrize("suffix", ["", " and too long to pack into a word"])
+def test_chunks_whose_dictionaries_share_some_buffers(suffix):
+    lower = pa.array(["x", "ab" + suffix, None, "cd" + suffix])
+    validity, offsets, text = lower.buffers()
+    upper = pa.Array.from_buffers(
+        pa.string(), 4, [validity, offsets, pa.py_buffer(text.to_pybytes().upper())]
+    )
+    picks = pa.array([0, 1, 2, None] * 50, pa.int8())
+    dictionaries = [lower[1:], lower[1:], upper[1:], lower[:3]]
+    left = pa.chunked_array(pa.DictionaryArray.from_arrays(picks, each) for each in dictionaries)
+    right = pa.table({"k": ["ab" + suffix, ("cd" + suffix).upper(), "x", None]})
+    for nulls_equal in (False, True):
+        encoded, plain = (
+            rows_of(skewjoin.join(pa.table({"k": k}), right, on="k", nulls_equal=nulls_equal))
+            for k in (left, left.cast(pa.string()))
+        )
+        assert encoded == plain
+        assert len(plain) == 250 + 400 * nulls_equal

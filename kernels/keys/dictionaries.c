@@ -1,0 +1,61 @@
+/* Encoding a dictionary's entries once, instead of again for each row that picks them. */
+#include "keys/encode.h"
+
+enum { LEAST_ROWS_PER_ENTRY = 2 }; /* for each thread */
+
+/* Chunks usually share a dictionary's buffers, but not its description. */
+static bool same_dictionary(const sj_column *a, const sj_column *b, sj_layout layout) {
+    bool same = a->values == b->values && a->validity == b->validity && a->offset == b->offset &&
+                a->length == b->length &&
+                (layout != SJ_LAYOUT_VIEWS || a->data_count == b->data_count);
+    const size_t buffers = layout == SJ_LAYOUT_VIEWS ? a->data_count : layout == SJ_LAYOUT_OFFSETS;
+    for (size_t i = 0; same && a->length && i < buffers; i++)
+        same = a->data[i] == b->data[i];
+    return same;
+}
+
+/* NULL if an entry is malformed, which is an error only if a row picks it. */
+static const uint64_t *encode_entries(const sj_keys *keys, const sj_field *field, sj_side side,
+                                      const sj_column *dictionary, sj_arena *arena) {
+    const sj_source entries = {.input = &(sj_input){dictionary, 1, 1}};
+    uint64_t *words = sj_arena_allocate(arena, dictionary->length * sizeof *words);
+    sj_value values[SJ_BATCH];
+    sj_slice slice;
+    for (size_t first = 0; words && first < dictionary->length; first += SJ_BATCH) {
+        const size_t n = sj_min(dictionary->length - first, SJ_BATCH);
+        sj_slice_open(&slice, &field->types[side], &entries, 0, (sj_stretch){0, first, n});
+        sj_slice_values(&slice, values);
+        if (slice.malformed)
+            return NULL;
+        sj_encode_values(keys, field, values, n, words + first);
+    }
+    return words;
+}
+
+static const uint64_t **encode_column(const sj_keys *keys, const sj_field *field, sj_side side,
+                                      unsigned threads, sj_arena *arena) {
+    const sj_source *source = &keys->sources[side];
+    const size_t chunks = source->input->chunks;
+    const uint64_t **by_chunk = sj_arena_zeroed(arena, chunks * sizeof *by_chunk);
+    for (size_t first = 0, end = 1; by_chunk && first < chunks; first = end++) {
+        const sj_column *dictionary = sj_source_column(source, first, field->column)->dictionary;
+        while (end < chunks &&
+               same_dictionary(dictionary, sj_source_column(source, end, field->column)->dictionary,
+                               field->types[side].values.layout))
+            end++;
+        const size_t rows = source->starts[end] - source->starts[first];
+        if (dictionary->length >= rows / threads / LEAST_ROWS_PER_ENTRY)
+            continue;
+        const uint64_t *words = encode_entries(keys, field, side, dictionary, arena);
+        for (size_t chunk = first; chunk < end; chunk++)
+            by_chunk[chunk] = words;
+    }
+    return by_chunk;
+}
+
+void sj_encode_dictionaries(sj_keys *keys, unsigned threads, sj_arena *arena) {
+    for (sj_field *field = keys->fields; field < keys->fields + keys->count; field++)
+        for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+            if (field->form != SJ_FORM_WORDS && field->types[side].indices.layout != SJ_LAYOUT_NONE)
+                field->dictionary_words[side] = encode_column(keys, field, side, threads, arena);
+}

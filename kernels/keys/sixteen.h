@@ -1,0 +1,17 @@
+/* Sixteen bytes of a string at a time. */
+#pragma once
+
+#include "base/base.h"
+
+/* The compiler maps this to the vectors that every x86-64 and AArch64 CPU has. */
+typedef uint64_t sixteen __attribute__((vector_size(16)));
+
+SJ_INLINE sixteen load_sixteen(const uint8_t *from) {
+    sixteen bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return bytes;
+}
+
+SJ_INLINE bool is_zero(sixteen bytes) {
+    return (bytes[0] | bytes[1]) == 0;
+}
