@@ -32,6 +32,10 @@ sj_locked sj_lock_acquire(sj_lock *lock) {
     return inherited ? SJ_LOCKED_AFTER_FORK : SJ_LOCKED;
 }
 
+void sj_lock_acquire_again(sj_lock *lock) {
+    pthread_mutex_lock(&lock->mutex);
+}
+
 void sj_lock_release(sj_lock *lock) {
     pthread_mutex_unlock(&lock->mutex);
 }

@@ -19,4 +19,7 @@ typedef enum {
 
 void sj_lock_init(sj_lock *lock);
 sj_locked sj_lock_acquire(sj_lock *lock);
+/* For a lock that this process has acquired before. It spares the system call that detects a fork.
+ */
+void sj_lock_acquire_again(sj_lock *lock);
 void sj_lock_release(sj_lock *lock);

@@ -27,6 +27,14 @@ static void lock(sj_memory *memory) {
     }
 }
 
+static void lock_for(sj_budget *budget) {
+    if (budget->has_locked)
+        sj_lock_acquire_again(&budget->memory->lock);
+    else
+        lock(budget->memory);
+    budget->has_locked = true;
+}
+
 sj_memory *sj_memory_create(const sj_allocator *allocator, size_t retain_limit) {
     sj_memory *memory = allocator->allocate(allocator->state, sizeof *memory, SJ_LINE, -1);
     if (memory) {
@@ -131,7 +139,10 @@ size_t sj_memory_trim(sj_memory *memory, bool for_good) {
 static void recycle(sj_memory *memory, sj_slab *slabs, sj_budget *budget) {
     if (!slabs)
         return;
-    lock(memory);
+    if (budget)
+        lock_for(budget);
+    else
+        lock(memory);
     while (slabs) {
         sj_slab *slab = slabs;
         slabs = slab->next;
@@ -164,7 +175,7 @@ static void settle_limit(sj_budget *budget) {
 }
 
 size_t sj_budget_limit(sj_budget *budget) {
-    lock(budget->memory);
+    lock_for(budget);
     settle_limit(budget);
     const size_t limit = budget->limit;
     sj_lock_release(&budget->memory->lock);
@@ -175,7 +186,7 @@ sj_slab *sj_budget_take(sj_budget *budget, size_t size, int node) {
     sj_memory *memory = budget->memory;
     size = slab_size(size);
 
-    lock(memory);
+    lock_for(budget);
     const size_t needed = budget->used + size;
     if (needed > UNCHECKED_BYTES)
         settle_limit(budget);
