@@ -23,6 +23,13 @@ static void note_scanned(const sj_shared *shared, const sj_thread *thread, sj_si
     stats->rows_in[side] += rows;
 }
 
+SJ_INLINE void keep_only(size_t width, sj_encoder *encoder, const uint32_t *at, size_t n) {
+    for (size_t i = 0; i < n; i++) {
+        sj_store(&encoder->codes, i, width, sj_load(&encoder->codes, at[i], width));
+        encoder->rows[i] = encoder->rows[at[i]];
+    }
+}
+
 /* Works in the encoder's own arrays, which the batch points to. */
 static sj_batch apply_filter(const sj_shared *shared, sj_thread *thread, sj_batch batch) {
     const sj_primitives *simd = shared->filter.simd;
@@ -37,8 +44,13 @@ static sj_batch apply_filter(const sj_shared *shared, sj_thread *thread, sj_batc
         sj_output_add_alone(&thread->output, shared->probe, encoder->null_rows,
                             simd->compress(4, batch.rows, &stopped, n, encoder->null_rows));
     }
-    simd->compress(shared->filter.width, batch.codes, &passed, n, &encoder->codes);
-    simd->compress(4, batch.rows, &passed, n, encoder->rows);
+    /* Few pass, or there would be no filter, so only they are visited. */
+    uint32_t at[SJ_BATCH + SJ_SLACK];
+    simd->select(&passed, 0, n, at);
+    if (shared->filter.width == 8)
+        keep_only(8, encoder, at, batch.count);
+    else
+        keep_only(4, encoder, at, batch.count);
     return batch;
 }
 

@@ -44,6 +44,11 @@ static bool build(hash_join *self, sj_arena *arena) {
     sj_index_shape shape = sj_shape_of(execution, 0);
     shape.slice_bits = shared->partition_bits;
     sj_guess guess = shared->guess;
+    const size_t keys_expected = sj_min(guess.slice_keys * slices, self->earlier_rows[slices]);
+    if (!shared->filtered)
+        shape.spare_bits =
+            sj_tune_spare_bits(execution->context->caches, sj_index_bytes(shape, keys_expected),
+                               execution->request->rows[shared->probe]);
     do {
         sj_arena_reset(arena);
         atomic_store(&self->wrong_guess, false);

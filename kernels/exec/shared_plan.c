@@ -55,21 +55,23 @@ static sj_sample sample_probe_side(const sj_shared *self) {
 }
 
 /* Returns the share of probe rows that will reach a table. */
-static double consider_filter(sj_shared *self, size_t keys, sj_batch sample, size_t probe_rows) {
+static double consider_filter(sj_shared *self, size_t keys, size_t table_bytes, sj_batch sample,
+                              size_t probe_rows) {
     sj_execution *execution = self->execution;
     const sj_keys *codes = &execution->keys;
+    const sj_caches caches = execution->context->caches;
     if (codes->dense_bits ||
-        !sj_tune_try_filter(execution->context->caches, sj_filter_bytes(keys),
-                            codes->sources[self->build].rows, probe_rows) ||
+        !sj_tune_try_filter(caches, sj_filter_bytes(keys), codes->sources[self->build].rows,
+                            probe_rows) ||
         !sj_filter_init(&self->filter, codes->simd, codes->width, keys, self->partitions,
                         &execution->arena))
         return 1;
     /* A small part is enough to give up on the usual case, where most rows match. */
     const size_t part = sj_divide_up(self->partitions, 16);
     double share = extend_filter(self, 0, part, sample);
-    if (sj_tune_keep_filter(share))
+    if (sj_tune_keep_filter(caches, table_bytes, share))
         share = extend_filter(self, part, self->partitions, sample);
-    self->filtered = sj_tune_keep_filter(share);
+    self->filtered = sj_tune_keep_filter(caches, table_bytes, share);
     return self->filtered ? share : 1;
 }
 
@@ -128,7 +130,8 @@ bool sj_shared_choose_one_table(sj_shared *self) {
 
     const sj_sample sample = sample_probe_side(self);
     const size_t with_key = probe_rows * sample.batch.count / sj_max(sample.looked_at, 1);
-    costs.lookups = (double)with_key * consider_filter(self, keys, sample.batch, with_key);
+    costs.lookups =
+        (double)with_key * consider_filter(self, keys, costs.bytes, sample.batch, with_key);
     costs.new_lines = self->filtered ? 1 : new_lines(self, sample.batch);
     /* Verifying reads the probe side's columns again, which is cheap only in their own order. */
     return execution->keys.hashed || sj_tune_one_table(caches, costs);

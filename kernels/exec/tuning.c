@@ -48,14 +48,23 @@ bool sj_tune_one_table(sj_caches caches, sj_table_costs costs) {
            misses * miss + (bytes - cached) / SJ_LINE * line_written < costs.lookups * 0.85;
 }
 
+/* Spills cost a lookup about a sixth of its time. One doubling ends nine in ten of them. */
+unsigned sj_tune_spare_bits(sj_caches caches, size_t table_bytes, size_t lookups) {
+    enum { LOOKUPS_PER_LINE = 16 };
+    if (table_bytes / SJ_LINE * LOOKUPS_PER_LINE > lookups || table_bytes > caches.l2 * 5 / 4)
+        return 0;
+    return table_bytes <= caches.l2 / 4 ? 2 : 1;
+}
+
 bool sj_tune_try_filter(sj_caches caches, size_t filter_bytes, size_t build_rows,
                         size_t probe_rows) {
     return filter_bytes <= caches.l3 / 4 && probe_rows >= 4 * build_rows;
 }
 
-/* A test costs about half of what it saves a row that it stops. */
-bool sj_tune_keep_filter(double share_passed) {
-    return share_passed < 0.4;
+/* A test costs nearly as much as a lookup in a small table, and half as much as a partitioned one.
+ */
+bool sj_tune_keep_filter(sj_caches caches, size_t table_bytes, double share_passed) {
+    return share_passed < (table_bytes <= caches.l3 / 3 ? 0.3 : 0.5);
 }
 
 bool sj_tune_streaming(sj_caches caches, size_t bytes) {

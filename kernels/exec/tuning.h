@@ -26,10 +26,13 @@ typedef struct {
 /* Whether probing one table beats partitioning the probe side. */
 bool sj_tune_one_table(sj_caches caches, sj_table_costs costs);
 
+/* How often to double the buckets of a single table, so that fewer lookups spill. */
+unsigned sj_tune_spare_bits(sj_caches caches, size_t table_bytes, size_t lookups);
+
 /* Whether a Bloom filter is worth building, and then whether it is worth using. */
 bool sj_tune_try_filter(sj_caches caches, size_t filter_bytes, size_t build_rows,
                         size_t probe_rows);
-bool sj_tune_keep_filter(double share_passed);
+bool sj_tune_keep_filter(sj_caches caches, size_t table_bytes, double share_passed);
 
 /* Whether partitions of this total size should be written past the cache. */
 bool sj_tune_streaming(sj_caches caches, size_t bytes);

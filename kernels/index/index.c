@@ -5,7 +5,7 @@
 /* Fuller buckets spill more often, and emptier ones waste cache. At these loads about one key in
  * twenty-five lives past its first bucket. */
 static size_t buckets_for(size_t keys, sj_index_shape shape) {
-    return keys / (shape.width == 8 ? 2 : 4) + 1;
+    return (keys << shape.spare_bits) / (shape.width == 8 ? 2 : 4) + 1;
 }
 
 static uint32_t stride(const sj_index_shape *shape) {
@@ -46,12 +46,17 @@ void sj_index_clear(const sj_index *index, size_t slice) {
     memset((char *)index->cells + slice * bytes, 0xFF, bytes);
 }
 
-/* Each code's first cell, padded for the primitives' look-ahead. */
+/* For the primitives' look-ahead, which any numbers satisfy. gcc's inline memset is slower. */
+static void pad(const sj_index *index, uint32_t *end) {
+    index->shape.simd->iota(0, SJ_LEAD, end);
+}
+
+/* Each code's first cell. */
 static void locate(const sj_index *index, const void *codes, size_t n, uint32_t *positions) {
     const sj_index_shape *shape = &index->shape;
     shape->simd->scale(shape->width, codes, n, 1U << shape->shared_bits,
                        index->slice_span << shape->slice_bits, stride(shape), positions);
-    memset(positions + n, 0, SJ_LEAD * sizeof *positions);
+    pad(index, positions + n);
 }
 
 static size_t insert_dense(uint32_t *cells, const uint32_t *positions, sj_batch batch,
@@ -109,7 +114,7 @@ static size_t follow_spills(const sj_index *index, const void *codes, size_t n,
             sj_set_code(&again, j, width, code);
             positions[j] = next_bucket(index, positions[j], code);
         }
-        memset(positions + count, 0, SJ_LEAD * sizeof *positions);
+        pad(index, positions + count);
         simd->probe(width, index->cells, positions, sj_batch_of(&again, NULL, count), values);
         examined += count;
         size_t kept = 0;
@@ -128,10 +133,13 @@ void sj_index_seal(sj_index *index, size_t keys) {
     if (!index->shape.dense_bits || keys > index->bytes / sizeof(uint32_t))
         return;
     const uint32_t *cells = index->cells;
-    size_t i = 0;
-    while (i < keys && cells[i] == (size_t)cells[0] + i && cells[i] != SJ_MISS)
-        i++;
-    index->consecutive = i == keys ? (uint32_t)keys : 0;
+    const uint32_t first = cells[0];
+    uint32_t difference = first + keys > SJ_MISS;
+    for (size_t begin = 0; !difference && begin < keys; begin += SJ_BATCH)
+        for (uint32_t i = (uint32_t)begin, end = (uint32_t)sj_min(begin + SJ_BATCH, keys); i < end;
+             i++)
+            difference |= cells[i] ^ (first + i);
+    index->consecutive = difference ? 0 : (uint32_t)keys;
 }
 
 size_t sj_index_find(const sj_index *index, sj_batch batch, uint32_t *found) {

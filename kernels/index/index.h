@@ -13,6 +13,7 @@ typedef struct {
     unsigned dense_bits;  /* not 0: codes are numbers of this many bits, aligned to the top */
     unsigned shared_bits; /* leading bits that all the codes have in common */
     unsigned slice_bits;  /* the bits after those, which choose the slice */
+    unsigned spare_bits;  /* the buckets are doubled this often, so that fewer spill */
 } sj_index_shape;
 
 typedef struct {

@@ -4,9 +4,13 @@
 
 #include "simd/codes.h"
 
+SJ_INLINE void prefetch_bucket(const void *buckets, size_t position) {
+    sj_prefetch(buckets, position * sizeof(uint64_t));
+}
+
 SJ_INLINE void prefetch_first(void *buckets, const uint32_t *positions, size_t n) {
     for (size_t i = 0; i < sj_min(n, SJ_LEAD); i++)
-        __builtin_prefetch(sj_bucket_at(buckets, positions[i]));
+        prefetch_bucket(buckets, positions[i]);
 }
 
 SJ_INLINE size_t insert_body(size_t width, sj_bucket_span span, const uint32_t *positions,
@@ -16,7 +20,7 @@ SJ_INLINE size_t insert_body(size_t width, sj_bucket_span span, const uint32_t *
     prefetch_first(span.buckets, positions, batch.count);
     for (size_t i = 0; i < batch.count; i++) {
         look_ahead(batch.ahead, i);
-        __builtin_prefetch(sj_bucket_at(span.buckets, positions[i + SJ_LEAD]));
+        prefetch_bucket(span.buckets, positions[i + SJ_LEAD]);
         const uint64_t code = sj_load(batch.codes, i, width);
         for (uint32_t at = positions[i];;) {
             sj_bucket *bucket = sj_bucket_at(span.buckets, at);
@@ -48,7 +52,7 @@ static size_t insert(size_t width, sj_bucket_span span, const uint32_t *position
 SJ_INLINE uint32_t probe_one(size_t width, void *buckets, const uint32_t *positions,
                              const void *codes, size_t i) {
     const size_t at = positions[i];
-    __builtin_prefetch(sj_bucket_at(buckets, positions[i + SJ_LEAD]));
+    prefetch_bucket(buckets, positions[i + SJ_LEAD]);
     const size_t slot = bucket_slot(width, sj_bucket_at(buckets, at), sj_load(codes, i, width));
     /* bucket->values[slot], in the form that takes the fewest instructions. */
     return ((const uint32_t *)((const char *)buckets + offsetof(sj_bucket, values)))[2 * at + slot];
