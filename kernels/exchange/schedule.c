@@ -95,32 +95,40 @@ typedef struct {
 
 typedef struct {
     double *loads;
-    uint32_t *order, *merged; /* the workers, lightest first; and room to rearrange them */
+    uint32_t *heap; /* the workers, with the lightest on top */
     unsigned dop;
     placed_piece *placed;
     size_t count;
 } packer;
 
-/* Puts the first `moved` workers, which are in order among themselves, back into the order. */
-static void restore_order(packer *self, size_t moved) {
-    memcpy(self->merged, self->order, moved * sizeof *self->order);
-    for (size_t i = 0, rest = moved, out = 0; i < moved;) {
-        const bool own =
-            rest == self->dop || self->loads[self->merged[i]] < self->loads[self->order[rest]];
-        self->order[out++] = own ? self->merged[i++] : self->order[rest++];
+SJ_INLINE bool is_lighter(const packer *self, uint32_t a, uint32_t b) {
+    return (self->loads[a] < self->loads[b]) | ((self->loads[a] == self->loads[b]) & (a < b));
+}
+
+/* Moves the worker at `at` down to its place among the first `size`. */
+static void sink(packer *self, size_t at, size_t size) {
+    uint32_t *const heap = self->heap, worker = heap[at];
+    for (size_t child; (child = 2 * at + 1) < size; at = child) {
+        child += child + 1 < size && is_lighter(self, heap[child + 1], heap[child]);
+        if (!is_lighter(self, heap[child], worker))
+            break;
+        heap[at] = heap[child];
     }
+    heap[at] = worker;
 }
 
-static int lighter_first(const void *a, const void *b, void *loads) {
-    const uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    const double *load = loads;
-    return load[x] != load[y] ? (load[x] < load[y] ? -1 : 1) : x < y ? -1 : 1;
+static void rise(packer *self, size_t at) {
+    uint32_t *const heap = self->heap, worker = heap[at];
+    for (; at && is_lighter(self, worker, heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = worker;
 }
 
-static void sort_workers(packer *self) {
+static void make_heap(packer *self) {
     for (uint32_t w = 0; w < self->dop; w++)
-        self->order[w] = w;
-    qsort_r(self->order, self->dop, sizeof *self->order, lighter_first, self->loads);
+        self->heap[w] = w;
+    for (size_t at = self->dop / 2; at-- > 0;)
+        sink(self, at, self->dop);
 }
 
 static void place(packer *self, const grid *cut, uint32_t index, uint32_t worker) {
@@ -134,19 +142,41 @@ static void place(packer *self, const grid *cut, uint32_t index, uint32_t worker
     self->loads[worker] += cut->piece;
 }
 
+/* Each piece needs a different worker, so those that have one wait behind the heap. */
 static void place_on_lightest(packer *self, const grid *cut) {
-    for (uint32_t i = 0; i < pieces_of(cut); i++)
-        place(self, cut, i, self->order[i]);
-    restore_order(self, pieces_of(cut));
+    size_t size = self->dop;
+    for (uint32_t i = 0; i < pieces_of(cut); i++) {
+        const uint32_t worker = self->heap[0];
+        place(self, cut, i, worker);
+        self->heap[0] = self->heap[--size];
+        self->heap[size] = worker;
+        sink(self, 0, size);
+    }
+    for (; size < self->dop; size++)
+        rise(self, size);
 }
 
-/* The load at which the workers below it can take `amount` between them. */
+static void place_heaviest_first(packer *self, grid *cuts, size_t count) {
+    qsort(cuts, count, sizeof *cuts, heavier_first);
+    make_heap(self);
+    for (size_t i = 0; i < count; i++)
+        place_on_lightest(self, &cuts[i]);
+}
+
+/* The load at which the workers below it can take `amount` between them. Each round leaves out
+ * those above the last one's level. */
 static double water_level(const packer *self, double amount) {
-    size_t under = 0;
-    do
-        amount += self->loads[self->order[under++]];
-    while (under < self->dop && self->loads[self->order[under]] < amount / (double)under);
-    return amount / (double)under;
+    for (double level = INFINITY;;) {
+        double total = amount, under = 0;
+        for (size_t w = 0; w < self->dop; w++)
+            if (self->loads[w] <= level) {
+                total += self->loads[w];
+                under++;
+            }
+        if (under == 0 || total / under >= level)
+            return level;
+        level = total / under;
+    }
 }
 
 /* Small homes are many, so they are poured in order rather than sorted. What does not fit below the
@@ -157,15 +187,7 @@ static void pour(packer *self, grid *small, size_t count, double amount) {
     for (uint32_t w = 0; w < self->dop; w++)
         for (; next < count && self->loads[w] + small[next].piece <= level; next++)
             place(self, &small[next], 0, w);
-    qsort(small + next, count - next, sizeof *small, heavier_first);
-    sort_workers(self);
-    for (size_t turn = 0; next < count; next++, turn++) {
-        if (turn == self->dop / 2 + 1) {
-            sort_workers(self);
-            turn = 0;
-        }
-        place(self, &small[next], 0, self->order[turn]);
-    }
+    place_heaviest_first(self, small + next, count - next);
 }
 
 /* Pouring errs by up to one home, so only those near the usual size are poured. */
@@ -221,18 +243,11 @@ bool sj_schedule_make(sj_schedule *schedule, const sj_weight *weights, uint32_t 
         pieces += pieces_of(&large[larges++]) - 1;
     }
 
-    packer self = {loads,
-                   sj_arena_allocate(arena, dop * sizeof(uint32_t)),
-                   sj_arena_allocate(arena, dop * sizeof(uint32_t)),
-                   dop,
-                   sj_arena_allocate(arena, pieces * sizeof(placed_piece)),
-                   0};
-    if (!self.order || !self.merged || !self.placed || !allocate(schedule, pieces, dop, arena))
+    packer self = {loads, sj_arena_allocate(arena, dop * sizeof(uint32_t)), dop,
+                   sj_arena_allocate(arena, pieces * sizeof(placed_piece)), 0};
+    if (!self.heap || !self.placed || !allocate(schedule, pieces, dop, arena))
         return false;
-    qsort(large, larges, sizeof *large, heavier_first);
-    sort_workers(&self);
-    for (size_t i = 0; i < larges; i++)
-        place_on_lightest(&self, &large[i]);
+    place_heaviest_first(&self, large, larges);
     pour(&self, small, smalls, small_total);
     list_by_worker(schedule, &self);
     return true;
