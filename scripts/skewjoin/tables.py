@@ -91,8 +91,9 @@ def read_all(wanted: Iterable[tuple[Table, tuple[str, ...], str]]) -> list[objec
     return handles
 
 
-def parse_on(text: str) -> tuple[list[str], list[str]]:
-    """The left and right names in a command line's KEY[=KEY][,...]."""
+def parse_on(flags: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The left and right names in each of a command line's KEY[=KEY][,...]."""
+    text = ",".join(flags)
     pairs = [item.split("=") for item in text.split(",")]
     if any(len(pair) > 2 or not all(pair) for pair in pairs):
         raise UsageError(f"--on: {text!r} is not KEY[=KEY][,...]")

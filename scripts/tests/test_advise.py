@@ -120,7 +120,7 @@ def test_rewrites_give_the_plain_joins_rows(how):
         tables = [draw_table(rng, pool, each, rng.sample(pool[:5], 2)) for each in keys]
         sides = read_sides(tables, keys, [False, False], Reading())
         schemas = [
-            Schema(n, s.keys, s.columns if seed % 2 else None)
+            Schema([n], s.keys, s.columns if seed % 2 else None)
             for n, s in zip(names, sides, strict=True)
         ]
         profile = take_profile(sides, how, 8, None)
@@ -252,7 +252,7 @@ def test_compression_null_tokens_and_odd_names(against_users):
         (CLEAN.replace(",8", ",\uff18"), "plain integers"),
         (CLEAN + ",\n", "1 blank lines or empty rows"),
         ("User\n7\n\n8\n", "1 blank lines or empty rows"),
-        ("", "no column is named"),
+        ("", "is empty"),
     ],
 )
 def test_ambiguous_files_name_the_cause(against_users, content, message):
@@ -296,3 +296,50 @@ def test_text_measurement_and_report(tmp_path, capsys):
     page = (tmp_path / "out/index.html").read_text()
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
+
+
+@pytest.mark.parametrize("how", ["inner", "full", "semi"])
+def test_a_rewrite_hides_none_of_the_users_names(how):
+    left = pa.table({"k": [0] * 2000 + list(range(1000)), "SJ_salt": range(3000)})
+    right = pa.table({"k": range(1000), "sj1_copies": range(1000)})
+    database = duckdb.connect()
+    database.execute("CREATE SCHEMA sales")
+    for name, data in (('sales."a.b"', left), ("sj_salts", right)):
+        database.register("data", data)
+        database.execute(f"CREATE TABLE {name} AS FROM data")
+    advice = skewjoin.advise(left, right, "k", how, dop=16, names=('sales."a.b"', "sj_salts"))
+    assert advice.recommended == "remapped"
+    plain = f'FROM sales."a.b" AS l {how} JOIN sj_salts AS r ON l.k = r.k'
+    assert rows_by(database, advice.sql) == rows_by(database, plain)
+
+
+def test_files_of_one_stem_and_repeated_keys(advise, tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "t.csv").write_text("k,j\n1,1\n2,1\n")
+    a, b = (tmp_path / folder / "t.csv" for folder in "ab")
+    assert advise(a, a, "--on k")["tables"] == ["t", "t"]
+    both = advise(a, b, "--on k --on j")
+    assert (both["tables"], both["output_rows"]) == (["left_t", "right_t"], 2)
+
+
+def test_a_profile_query_keeps_the_schema(capsys):
+    assert main(["advise", "sales.votes", "users.csv", "--on", "k", "--profile-query"]) == 0
+    printed = capsys.readouterr().out
+    assert 'FROM "sales"."votes"' in printed
+    assert 'FROM "users"\n' in printed
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"k\ncaf\xe9\n", "not UTF-8"),
+        (b"k\n1\nTotal\n", "sums up the others"),
+    ],
+)
+def test_a_bad_file_is_told_its_fault(advise, tmp_path, content, message):
+    (tmp_path / "good.csv").write_text("k\n1\n")
+    (tmp_path / "bad.csv").write_bytes(content)
+    status, printed = advise(tmp_path / "good.csv", tmp_path / "bad.csv", "--on k")
+    assert status == 2
+    assert message in printed

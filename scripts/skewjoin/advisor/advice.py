@@ -13,6 +13,7 @@ from skewjoin.advisor import engines
 from skewjoin.advisor.dialects import DIALECTS
 from skewjoin.advisor.engines import Handling
 from skewjoin.advisor.inputs import Reading, Side, Source, read_sides
+from skewjoin.advisor.names import sql_names
 from skewjoin.advisor.profile import Profile, take_profile
 from skewjoin.advisor.rewrites import KEPT_SIDES, Rewriter, Schema
 from skewjoin.errors import UsageError
@@ -166,6 +167,7 @@ def advise(
         raise UsageError("both sides need the same number of keys")
     placing, null = ([each] if isinstance(each, str) else list(each) for each in (placed_by, null))
     nulls_matter = [side in KEPT_SIDES.get(how, ()) or how == "not_in" for side in (0, 1)]
+    tables = sql_names((left, right), names)
     sides = read_sides(
         (left, right),
         _placed_first(keys, placing),
@@ -174,7 +176,6 @@ def advise(
     )
     profile = take_profile(sides, how, dop, len({name.casefold() for name in placing}) or None)
 
-    tables = names or [side.name for side in sides]
     rewriter = Rewriter(
         [Schema(name, s.keys, s.columns) for name, s in zip(tables, sides, strict=True)],
         how,
@@ -201,7 +202,7 @@ def advise(
         for forecast in ranked
     }
     return Advice(
-        tables=(tables[0], tables[1]),
+        tables=(".".join(tables[0]), ".".join(tables[1])),
         how=how,
         dop=profile.dop,
         rows=profile.rows,

@@ -17,7 +17,7 @@ from skewjoin import KINDS
 from skewjoin.advisor import present
 from skewjoin.advisor.advice import advise
 from skewjoin.advisor.dialects import DIALECTS
-from skewjoin.advisor.inputs import table_name
+from skewjoin.advisor.names import sql_names, table_or_file
 from skewjoin.advisor.rewrites import Schema, profile_query
 from skewjoin.errors import Exit, UsageError
 from skewjoin.files import output_folder
@@ -33,7 +33,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("left", metavar="LEFT")
     add("right", metavar="RIGHT")
-    add("--on", required=True, metavar="KEY[=KEY][,...]", help="the key columns, left=right")
+    add(
+        "--on",
+        required=True,
+        action="append",
+        metavar="KEY[=KEY][,...]",
+        help="the key columns, left=right",
+    )
     add(
         "--how",
         default="inner",
@@ -53,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--names",
         nargs=2,
         metavar=("LEFT", "RIGHT"),
-        help="the tables' names (default: the files' stems)",
+        help="the tables' names, such as sales.votes (default: the files' stems)",
     )
     add(
         "--null",
@@ -85,8 +91,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Exit:
     sources, keys = (arguments.left, arguments.right), parse_on(arguments.on)
-    names = arguments.names or [table_name(source, "") for source in sources]
     if arguments.profile_query:
+        named = arguments.names
+        names = sql_names(sources, named) if named else list(map(table_or_file, sources))
         for name, columns in zip(names, keys, strict=True):
             print(f"{profile_query(Schema(name, columns, None), arguments.dialect)};")
         return Exit.FINE
@@ -99,7 +106,7 @@ def run(arguments: argparse.Namespace) -> Exit:
             how=arguments.how,
             dop=arguments.dop,
             dialect=arguments.dialect,
-            names=names,
+            names=arguments.names,
             placed_by=arguments.placed_by.split(",") if arguments.placed_by else (),
             counts=arguments.counts,
             null=arguments.null,

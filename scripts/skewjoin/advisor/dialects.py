@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,14 +20,22 @@ class Dialect:
     hint: str | None = None
     can_exclude: bool = False  # columns from a star
     one_row: str | None = None  # where constants are selected from
+    from_hex: str = "UNHEX('{}')"
 
 
 DIALECTS = {
     "duckdb": Dialect("ROW_NUMBER() OVER ()", can_exclude=True),
     "spark": Dialect("MONOTONICALLY_INCREASING_ID()", f"BROADCAST({SMALL})", can_exclude=True),
-    "oracle": Dialect("ROWNUM", f"PQ_DISTRIBUTE({SMALL} NONE BROADCAST)", one_row="dual"),
-    "teradata": Dialect("RANDOM(0, 2147483646)", one_row="(SELECT 1 AS x) AS one_row"),
-    "postgres": Dialect("ROW_NUMBER() OVER ()"),
+    "oracle": Dialect(
+        "ROWNUM",
+        f"PQ_DISTRIBUTE({SMALL} NONE BROADCAST)",
+        one_row="dual",
+        from_hex="HEXTORAW('{}')",
+    ),
+    "teradata": Dialect(
+        "RANDOM(0, 2147483646)", one_row="(SELECT 1 AS x) AS one_row", from_hex="'{}'XB"
+    ),
+    "postgres": Dialect("ROW_NUMBER() OVER ()", from_hex="DECODE('{}', 'hex')"),
 }
 
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
@@ -41,6 +50,9 @@ class Composer:
 
     def identifier(self, name: str) -> str:
         return exp.to_identifier(name, quoted=True).sql("duckdb")
+
+    def table(self, name: Sequence[str]) -> str:
+        return ".".join(map(self.identifier, name))
 
     def literal(self, value: Any) -> str:
         self._values.append(value)
@@ -63,7 +75,7 @@ class Composer:
                 "DOUBLE",
             )
         if isinstance(value, bytes):
-            return sqlglot.parse_one(f"UNHEX('{value.hex()}')", read="duckdb")
+            return exp.var(self.dialect.from_hex.format(value.hex()))
         try:
             return exp.convert(value)
         except ValueError:

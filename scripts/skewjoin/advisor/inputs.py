@@ -21,6 +21,7 @@ PARQUET = {".parquet", ".pq", ".parq"}
 COUNT_COLUMNS = ("row_count", "count")
 # In a column of integers, these are sooner a way of saving them than keys of their own.
 LIKE_NULL = r"(?i)\s*(na|n/a|#[a-z/0]+[!?]?|null|nan|none|\\n|-|)\s*"
+LIKE_TOTAL = r"(?i)\s*(grand |sub)?totals?:?\s*"
 LIKE_INTEGER = "|".join(
     [
         r"\s+[+-]?\d+\s*|[+-]?\d+\s+|\+\d+",  # padded or signed
@@ -79,7 +80,7 @@ def _find(wanted: str, columns: list[str], where: str, hint: str = "") -> str:
 def _count_column(columns: list[str], keys: list[str], where: str) -> str:
     others = [column for column in columns if column not in keys]
     named = [column for column in others if column.strip().casefold() in COUNT_COLUMNS]
-    return _find((named or COUNT_COLUMNS)[0], others, where)
+    return _find((named or COUNT_COLUMNS)[0], others, where, " besides the keys")
 
 
 def _sql_text(text: str) -> str:
@@ -98,6 +99,8 @@ class _File:
         self.is_text = not PARQUET & {suffix.lower() for suffix in path.suffixes[-2:]}
         if not (path.is_file() or (path.is_dir() and not self.is_text)):
             raise UsageError(f"{path} is not a regular file")
+        if path.is_file() and not path.stat().st_size:
+            raise UsageError(f"{path} is empty")
         # DuckDB takes a pattern, so the name's own wildcards are bracketed.
         pattern = "".join(f"[{c}]" if c in "*?[" else c for c in str(path.resolve()))
         self.pattern = _sql_text(pattern + "/**/*.parquet" * path.is_dir())
@@ -106,6 +109,8 @@ class _File:
             relation = database.sql(f"FROM {self.reader()}")
         except duckdb.Error as error:
             cause = str(error).partition("\n")[0]
+            if "not utf-8" in str(error):
+                hint = "; it is not UTF-8"
             raise UsageError(f"cannot read {path}: {cause}{hint}") from error
         self.columns = relation.columns
         self.keys = [_find(key, self.columns, str(path), hint) for key in keys]
@@ -210,6 +215,7 @@ def _refuse_disguised_integers(file: _File, key: int) -> None:
     """The other side's keys are integers, and these would silently fail to match them."""
     for pattern, advice in (
         (LIKE_NULL, "pass --null {!r} if it means NULL"),
+        (LIKE_TOTAL, "remove that line if it sums up the others"),
         (LIKE_INTEGER, "save the keys as plain integers"),
     ):
         if found := file.example(f"regexp_full_match(k{key}, {_sql_text(pattern)})", f"k{key}"):
@@ -229,9 +235,15 @@ def _common_type(files: list[_File], other_type: str | None, key: int) -> str:
     misfits = [(file, value) for file in texts if (value := file.misfit(key, type_)) is not None]
     if misfits and other_type:
         file, value = misfits[0]
+        (spelled,) = file.example(
+            f"k{key} = {_sql_text(value)}", f"TRY_CAST(k{key} AS {type_})::VARCHAR"
+        )
+        advice = (
+            f"that would be {spelled!r}" if spelled else f"if it means NULL, pass --null {value!r}"
+        )
         raise UsageError(
             f"{file.path}: {file.keys[key]!r} holds {value!r}, which is not how the other "
-            f"side's {type_} is written; if it means NULL, pass --null {value!r}"
+            f"side's {type_} is written; {advice}"
         )
     if len(misfits) == 1 and next(f for f in texts if f is not misfits[0][0]).example(
         f"k{key} IS NOT NULL", f"k{key}"

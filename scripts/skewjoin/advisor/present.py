@@ -68,7 +68,7 @@ def _ranking(advice: Advice) -> Grid:
             "yes" if figures["in_sql"] else "no",
         ]
         rows.append(row + ["too large" if seconds is None else f"{seconds * 1e3:.1f}"] * measured)
-    caption = "Counted. Overload is the busiest worker's load over an even share; 1 is perfect."
+    caption = "Counted. Overload is the busiest worker's load over an even share; 1 is even."
     caption += (
         " Times are of skewjoin on this machine's threads, however many workers they run."
         * measured

@@ -1,6 +1,7 @@
 """Strategies as SQL. Each gives exactly the plain join's rows, whichever keys the tables hold: the
 popular keys that were found affect only how the rows are spread."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ NULL, ORDINARY, POPULAR = 0, 1, (2, 3)
 
 @dataclass(frozen=True)
 class Schema:
-    name: str
+    name: Sequence[str]  # a table's own, after those of any database and schema
     keys: Sequence[str]
     columns: Sequence[str] | None
 
@@ -27,17 +28,25 @@ def profile_query(table: Schema, dialect: str) -> str:
     sql = Composer(dialect)
     keys = ", ".join(map(sql.identifier, dict.fromkeys(table.keys)))
     return sql.finish(
-        f"SELECT {keys}, COUNT(*) AS row_count FROM {sql.identifier(table.name)} GROUP BY {keys}"
+        f"SELECT {keys}, COUNT(*) AS row_count FROM {sql.table(table.name)} GROUP BY {keys}"
     )
+
+
+def _unused_prefix(tables: Sequence[Schema]) -> str:
+    """For the rewrite's own tables and columns, which must not hide the user's."""
+    names = [n.casefold() for t in tables for n in (*t.name, *t.keys, *(t.columns or ()))]
+    prefixes = (f"sj{number or ''}_" for number in itertools.count())
+    return next(each for each in prefixes if not any(name.startswith(each) for name in names))
 
 
 class Rewriter:
     def __init__(self, tables: Sequence[Schema], how: str, profile: Profile, dialect: str) -> None:
         self.sql, self.schemas, self.how, self.profile = Composer(dialect), tables, how, profile
-        self.tables = [self.sql.identifier(table.name) for table in tables]
+        self.tables = [self.sql.table(table.name) for table in tables]
         self.keys = [list(map(self.sql.identifier, table.keys)) for table in tables]
         self.kept = KEPT_SIDES.get(how, ())
         self.left_only = how in LEFT_ONLY_KINDS
+        self.sj = _unused_prefix(tables)
 
     def expressible(self) -> list[str]:
         """The simplest first. No engine broadcasts a side whose own rows are kept or filtered."""
@@ -226,12 +235,14 @@ class Rewriter:
         )
         places = range(max(-(-(sizes[-1] - 1).bit_length() // 4), 1))
         number = " + ".join(f"d{place}.digit * {16**place}" for place in places)
-        digits = " ".join(f"CROSS JOIN sj_digits AS d{place}" for place in places)
+        digits = " ".join(f"CROSS JOIN {self.sj}digits AS d{place}" for place in places)
         return (
-            f"WITH sj_digits AS ({self.sql.numbers('digit', list(range(16)))}), sj_sizes AS "
-            f"({self.sql.numbers('sj_copies', sizes)}), "
-            f"sj_salts AS (SELECT sj_copies, {number} AS sj_copy FROM sj_sizes {digits} WHERE "
-            f"{number} < sj_copies) "
+            f"WITH {self.sj}digits AS ({self.sql.numbers('digit', list(range(16)))}), "
+            f"{self.sj}sizes AS "
+            f"({self.sql.numbers(self.sj + 'copies', sizes)}), "
+            f"{self.sj}salts AS (SELECT {self.sj}copies, {number} AS {self.sj}copy FROM "
+            f"{self.sj}sizes {digits} WHERE "
+            f"{number} < {self.sj}copies) "
         )
 
     def _salted(self, side: int, popular: list[list[tuple[Key, int]]]) -> str:
@@ -243,19 +254,20 @@ class Rewriter:
         source = self._rows(side, "1 = 1") if side and self.left_only else self.tables[side]
         if not popular[1 - side]:
             return (
-                f"(SELECT t.*, {ROW_NUMBER} % {own} AS sj_salt, 1 AS sj_copies FROM {source} AS t)"
+                f"(SELECT t.*, {ROW_NUMBER} % {own} AS {self.sj}salt, 1 AS {self.sj}copies FROM "
+                f"{source} AS t)"
             )
         return (
-            f"(SELECT t.*, {ROW_NUMBER} % {own} + {SMALL}.sj_copy AS sj_salt, "
-            f"{SMALL}.sj_copies FROM {source} AS t "
-            f"JOIN sj_salts AS {SMALL} ON {SMALL}.sj_copies = "
+            f"(SELECT t.*, {ROW_NUMBER} % {own} + {SMALL}.{self.sj}copy AS {self.sj}salt, "
+            f"{SMALL}.{self.sj}copies FROM {source} AS t "
+            f"JOIN {self.sj}salts AS {SMALL} ON {SMALL}.{self.sj}copies = "
             f"{self._salts_of(side, 1 - side, popular)})"
         )
 
     def _projection(self, side: int) -> str:
         if columns := self.schemas[side].columns:
             return ", ".join(f"{ALIASES[side]}.{self.sql.identifier(column)}" for column in columns)
-        return f"{ALIASES[side]}.* EXCLUDE (sj_salt, sj_copies)"
+        return f"{ALIASES[side]}.* EXCLUDE ({self.sj}salt, {self.sj}copies)"
 
     def _remapped(self) -> str:
         popular = self._popular("remapped")
@@ -264,10 +276,10 @@ class Rewriter:
             [self._salted(side, popular) for side in (0, 1)],
             self.how,
             columns=columns,
-            also=" AND l.sj_salt = r.sj_salt",
+            also=f" AND l.{self.sj}salt = r.{self.sj}salt",
         )
         lonely = [
-            f"({ALIASES[1 - s]}.sj_salt IS NOT NULL OR {ALIASES[s]}.sj_copies = 1)"
+            f"({ALIASES[1 - s]}.{self.sj}salt IS NOT NULL OR {ALIASES[s]}.{self.sj}copies = 1)"
             for s in self.kept
             if popular[1 - s]
         ]

@@ -73,7 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tables", nargs=2, type=Path, metavar=("LEFT", "RIGHT"), help="join two Parquet files"
     )
-    parser.add_argument("--on", metavar="KEY[=KEY][,...]", help="their keys")
+    parser.add_argument("--on", action="append", metavar="KEY[=KEY][,...]", help="their keys")
     parser.add_argument("--how", metavar="KIND", help="their kind of join (default: inner)")
     parser.add_argument("flags", nargs="*", help="after --, skewjoin-bench's flags for a workload")
 
