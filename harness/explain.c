@@ -86,7 +86,7 @@ static void print_keys(const sj_stats *join) {
             ((double)(key->rows[SJ_LEFT] + key->rows[SJ_RIGHT]) + key->output_rows) / even;
         if (share < 0.05)
             break;
-        printf("    key of %s row %u: %" PRIu64 " x %" PRIu64
+        printf("    heavy key, in %s row %u: %" PRIu64 " x %" PRIu64
                " rows -> %.0f, %.2f of an even share",
                TABLES[side], key->example[side], key->rows[SJ_LEFT], key->rows[SJ_RIGHT],
                key->output_rows, share);

@@ -13,6 +13,7 @@ from typing import Any
 from skewjoin.errors import UsageError
 
 FORMAT = 1
+GZIP_MAGIC = b"\x1f\x8b"
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 AXES = (
@@ -174,7 +175,8 @@ def parse(document: Any, source: str) -> Run:
 def read_json(path: Path) -> Any:
     try:
         content = path.read_bytes()
-        return json.loads(gzip.decompress(content) if path.suffix == ".gz" else content)
+        # Not by its name: skewjoin-bench writes plain JSON under any.
+        return json.loads(gzip.decompress(content) if content[:2] == GZIP_MAGIC else content)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror or error}") from error
     except (ValueError, RecursionError, EOFError, zlib.error) as error:

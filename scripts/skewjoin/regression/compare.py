@@ -144,5 +144,5 @@ def run(arguments: argparse.Namespace) -> Exit:
             programs, [arguments.flags] if arguments.flags else SUITES, arguments.min_effect
         )
         status, notes = status_of(outcomes), [f"{commits[1][:12]} against {commits[0][:12]}."]
-    summary.print_summary(outcomes, status, notes, arguments.markdown)
+    summary.print_summary(outcomes, status, notes, arguments)
     return status

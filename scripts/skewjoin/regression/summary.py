@@ -19,16 +19,17 @@ MOST_UNCHANGED = 12
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     def fraction(text: str) -> float:
-        if not 0 < float(text) < 10:
+        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if not 0 < value < 10:
             raise ValueError
-        return float(text)
+        return value
 
     parser.add_argument(
         "--min-effect",
         type=fraction,
         default=0.08,
         metavar="X",
-        help="the least slowdown that counts (default: 0.08)",
+        help="the least slowdown that counts (default: 0.08, or 8%%)",
     )
     parser.add_argument(
         "--markdown", action="store_true", help="print Markdown, for a pull request"
@@ -49,7 +50,7 @@ def _escape(text: str) -> str:
 
 
 def print_summary(
-    outcomes: Sequence[Outcome], status: Exit, notes: Sequence[str], markdown: bool
+    outcomes: Sequence[Outcome], status: Exit, notes: Sequence[str], arguments: argparse.Namespace
 ) -> None:
     order = list(Verdict)
     ranked = sorted(
@@ -60,10 +61,11 @@ def print_summary(
     rows = [header, *map(_row, ranked[: changed + MOST_UNCHANGED])]
     tally = ", ".join(f"{n} {verdict}" for verdict, n in Counter(o.verdict for o in ranked).items())
     closing = (
-        f"{HEADLINES[status]}: {tally or 'no times were compared'}. Times are measured; ± is one "
-        "standard error."
+        f"{HEADLINES[status]}: {tally or 'no times were compared'}, counting changes from "
+        f"{100 * arguments.min_effect:g}%. Times are measured. A change is estimated from all "
+        "samples, not from the two times shown; ± is one standard error."
     )
-    if markdown:
+    if arguments.markdown:
         lines = ["| " + " | ".join(map(_escape, row)) + " |" for row in rows]
         lines.insert(1, "|---|---:|---:|---:|---|")
         print(f"**{closing}**", *map(_escape, notes), "\n".join(lines), sep="\n\n")

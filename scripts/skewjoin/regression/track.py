@@ -86,6 +86,6 @@ def run(arguments: argparse.Namespace) -> Exit:
         outcomes,
         status,
         [f"Run {len(entries)} of this machine; trends in {page}"],
-        arguments.markdown,
+        arguments,
     )
     return status

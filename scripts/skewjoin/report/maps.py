@@ -148,7 +148,9 @@ def winners(sweep: Sweep) -> Figure | None:
     width, height = panel_size(sweep, 0.85, 0.48)
     columns = min(len(dops), max(int(10.5 / width), 1))
     rows = -(-len(dops) // columns)
-    title = f"The fastest exchange, and the speed of shared relative to it: {sweep.title}"
+    with_shared = any(sweep.seconds(point, dop, "shared") for point in sweep.points for dop in dops)
+    beside = ", and the speed of shared relative to it" if with_shared else ""
+    title = f"The fastest exchange{beside}: {sweep.title}"
     figure, panels = grid(rows, columns, (width, height + 0.3), title)
     for index, axes in enumerate(panels.flat):
         if index >= len(dops):

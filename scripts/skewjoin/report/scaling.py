@@ -63,7 +63,10 @@ def speed_up(sweep: Sweep) -> Figure | None:
         axes.yaxis.set_minor_locator(NullLocator())
         plain_log_ticks(axes.yaxis, "x")
         axes.autoscale_view()
-    keys = strategy_keys(sweep.strategies)
+    drawn = [
+        s for s in sweep.strategies if any(sweep.seconds(p, d, s) for p in points for d in dops)
+    ]
+    keys = strategy_keys(drawn)
     keys += [
         Line2D([], [], color=INK, label="measured, with range", **MEASURED),
         Line2D([], [], color=INK, label="modelled", **MODELLED),
