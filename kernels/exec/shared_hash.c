@@ -53,7 +53,7 @@ static bool build(hash_join *self, sj_arena *arena) {
         sj_arena_reset(arena);
         atomic_store(&self->wrong_guess, false);
         if (!sj_table_init(&self->table, &execution->local, shared->build, shape, guess,
-                           self->earlier_rows[slices], longest, arena) ||
+                           self->earlier_rows[slices], longest, execution->job.threads, arena) ||
             !sj_job_step(&execution->job, fill_task, self))
             return false;
         for (unsigned t = 0; t < execution->job.threads; t++) {
@@ -67,7 +67,7 @@ static bool build(hash_join *self, sj_arena *arena) {
     size_t keys = 0;
     for (size_t slice = 0; slice < slices; slice++)
         keys += self->table.slice_key_counts[slice];
-    self->table.contended = execution->job.threads > 1;
+    self->table.far = sj_tune_is_far(execution->context->caches, self->table.index.bytes);
     sj_index_seal(&self->table.index, keys);
     return true;
 }

@@ -113,16 +113,24 @@ bool sj_shared_guess_keys(sj_shared *self) {
     return true;
 }
 
+/* A dense index is a power of two long, but no key leads past the end of its measured range. */
+static size_t index_bytes_in_use(const sj_execution *execution, size_t keys) {
+    const sj_packing *leading = &execution->keys.fields->packing;
+    return execution->keys.dense_bits ? ((leading->limit + 1) << leading->shift) * sizeof(uint32_t)
+                                      : sj_index_bytes(sj_shape_of(execution, 0), keys);
+}
+
 bool sj_shared_choose_one_table(sj_shared *self) {
     const sj_execution *execution = self->execution;
     const sj_caches caches = execution->context->caches;
     const size_t rows = execution->request->rows[self->build];
     const size_t probe_rows = execution->request->rows[self->probe];
     const size_t keys = sj_min(self->guess.slice_keys * self->partitions, rows);
-    sj_table_costs costs = {.bytes = sj_index_bytes(sj_shape_of(execution, 0), keys),
+    sj_table_costs costs = {.bytes = index_bytes_in_use(execution, keys),
                             .input_bytes =
                                 (rows + probe_rows) * (execution->keys.width + sizeof(uint32_t))};
-    if (self->guess.repeats && execution->local.rule.pairs)
+    costs.runs = self->guess.repeats && execution->local.rule.pairs;
+    if (costs.runs)
         costs.bytes +=
             keys * sizeof(sj_group) + (execution->local.count_only ? 0 : rows * sizeof(uint32_t));
     if (sj_tune_not_worth_sampling(caches, costs.bytes, probe_rows))
@@ -132,6 +140,7 @@ bool sj_shared_choose_one_table(sj_shared *self) {
     const size_t with_key = probe_rows * sample.batch.count / sj_max(sample.looked_at, 1);
     costs.lookups =
         (double)with_key * consider_filter(self, keys, costs.bytes, sample.batch, with_key);
+    costs.filtered = self->filtered;
     costs.new_lines = self->filtered ? 1 : new_lines(self, sample.batch);
     /* Verifying reads the probe side's columns again, which is cheap only in their own order. */
     return execution->keys.hashed || sj_tune_one_table(caches, costs);

@@ -1,5 +1,7 @@
 #include "exec/tuning.h"
 
+#include <math.h>
+
 enum {
     ROWS_WORTH_A_THREAD = 48 << 10, /* about what joins in the time it takes to wake one */
     DENSE_CELLS_PER_ROW = 8,        /* at which an array is as large as a hash table */
@@ -10,6 +12,20 @@ enum {
 
 static unsigned floor_log2(size_t value) {
     return sj_bit_width(sj_max(value, 1)) - 1;
+}
+
+/* Other threads and the streams of rows leave a table about this much of L3. */
+static size_t room_for_table(sj_caches caches) {
+    return caches.l3 / 8 * 3;
+}
+
+/* Up to here a table is so quick to probe that nothing can beat it. */
+static size_t near_bytes(sj_caches caches) {
+    return 4 * caches.l2;
+}
+
+bool sj_tune_is_far(sj_caches caches, size_t table_bytes) {
+    return table_bytes > near_bytes(caches);
 }
 
 unsigned sj_tune_threads(size_t rows, unsigned most) {
@@ -33,19 +49,25 @@ unsigned sj_tune_partition_bits(sj_caches caches, size_t table_bytes, unsigned w
 }
 
 bool sj_tune_not_worth_sampling(sj_caches caches, size_t table_bytes, size_t probe_rows) {
-    return table_bytes <= 4 * caches.l2 && probe_rows < caches.l2 / 4;
+    return !sj_tune_is_far(caches, table_bytes) && probe_rows < caches.l2 / 4;
 }
 
 bool sj_tune_one_table(sj_caches caches, sj_table_costs costs) {
     /* In units of what it costs to partition one row. */
-    const double miss = 2.5, line_written = 2;
-    /* Other threads and the streams of rows leave a table about this much of L3. */
-    const double cached = (double)caches.l3 / 4, bytes = (double)costs.bytes;
-    if (bytes <= cached)
+    const double miss = 2.5, run_found = 2, line_written = 2, line_shared = 2;
+    if (!sj_tune_is_far(caches, costs.bytes))
         return true;
-    const double misses = costs.lookups * costs.new_lines * (1 - cached / bytes);
-    return costs.bytes <= costs.input_bytes &&
-           misses * miss + (bytes - cached) / SJ_LINE * line_written < costs.lookups * 0.85;
+    /* Behind a filter, lookups are too rare to hold a table in L3 against the stream of rows. */
+    const double room = costs.filtered ? 0 : (double)room_for_table(caches);
+    const double bytes = (double)costs.bytes, near = (double)near_bytes(caches);
+    const double cached = fmin(fmax(room, near), bytes), missing = (1 - cached / bytes) * miss;
+    /* A bucket's share is squared: the more lines that a small sample repeats, the more of its
+     * others recur later. A group and its run are two more lines, and hide their misses less. */
+    const double lookup =
+        costs.new_lines * (costs.runs ? 3 * missing + run_found : costs.new_lines * missing);
+    const double build = ((bytes - near) * line_written + (cached - near) * line_shared) / SJ_LINE;
+    return (bytes <= cached || costs.bytes <= costs.input_bytes) &&
+           costs.lookups * lookup + build < costs.lookups * 0.85;
 }
 
 /* Spills cost a lookup about a sixth of its time. One doubling ends nine in ten of them. */
@@ -64,7 +86,7 @@ bool sj_tune_try_filter(sj_caches caches, size_t filter_bytes, size_t build_rows
 /* A test costs nearly as much as a lookup in a small table, and half as much as a partitioned one.
  */
 bool sj_tune_keep_filter(sj_caches caches, size_t table_bytes, double share_passed) {
-    return share_passed < (table_bytes <= caches.l3 / 3 ? 0.3 : 0.5);
+    return share_passed < (table_bytes <= room_for_table(caches) ? 0.3 : 0.5);
 }
 
 bool sj_tune_streaming(sj_caches caches, size_t bytes) {

@@ -13,6 +13,9 @@ unsigned sj_tune_dense_bits(size_t build_rows);
 /* log2 of the partitions for each of `workers` workers, whose tables total `table_bytes`. */
 unsigned sj_tune_partition_bits(sj_caches caches, size_t table_bytes, unsigned workers);
 
+/* Whether lookups in a table will mostly come from beyond L2. */
+bool sj_tune_is_far(sj_caches caches, size_t table_bytes);
+
 /* Whether a join is so small that neither a filter nor partitions could help. */
 bool sj_tune_not_worth_sampling(sj_caches caches, size_t table_bytes, size_t probe_rows);
 
@@ -21,6 +24,8 @@ typedef struct {
     size_t input_bytes; /* of both sides, once partitioned */
     double lookups;
     double new_lines; /* the share of lookups that do not return to a line that is in use */
+    bool runs;        /* a match goes on to a group and its run of rows */
+    bool filtered;
 } sj_table_costs;
 
 /* Whether probing one table beats partitioning the probe side. */

@@ -56,6 +56,7 @@ bool sj_merge_build(sj_table *table, const sj_local *local, sj_side side, sj_par
                         .groups = sj_arena_allocate(arena, n * sizeof(sj_group)),
                         .runs = sj_arena_allocate(arena, (n + SJ_SLACK) * sizeof(uint32_t)),
                         .marks = sj_needs_marks(local, side) ? sj_arena_zeroed(arena, n) : NULL,
+                        .mark_sets = 1,
                         .slice_key_counts = sj_arena_zeroed(arena, sizeof(size_t))};
     if (sj_failed(&local->job->outcome))
         return false;

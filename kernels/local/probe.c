@@ -63,25 +63,33 @@ static void add_pairs(const sj_table *table, const uint32_t *build_rows, const u
     sj_output_add(output, rows, n);
 }
 
-/* Emits the rows of some groups: beside their probe rows or, if there are none, alone. */
-static void emit_groups(const sj_table *table, matches found, sj_output *output) {
+/* Emits the rows of some index values: beside their probe rows or, if there are none, alone. */
+static void emit_matches(const sj_table *table, matches found, sj_output *output) {
     enum { ROOM = 2 * SJ_BATCH };
     _Alignas(SJ_LINE) uint32_t build_rows[ROOM + SJ_SLACK], probe_rows[ROOM + SJ_SLACK];
-    if (table->local->count_only) {
+    if (!table->groups) {
+        add_pairs(table, found.values, found.rows, found.count, output);
+    } else if (table->local->count_only) {
         size_t total = table->guess.repeats ? 0 : found.count;
         for (size_t i = 0; table->guess.repeats && i < found.count; i++)
             total += table->groups[found.values[i]].count;
         output->rows += total;
     } else if (!table->runs) {
-        for (size_t i = 0; i < found.count; i++)
-            build_rows[i] = table->groups[found.values[i]].first_row;
+        const sj_group *groups = table->groups;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < found.count; i++) {
+            uint32_t row = groups[found.values[i]].first_row;
+            __asm__("" : "+r"(row)); /* or the compiler would assemble a vector, slowly */
+            build_rows[i] = row;
+        }
         add_pairs(table, build_rows, found.rows, found.count, output);
     } else {
         sj_expansion rest = {.groups = table->groups,
                              .runs = table->runs,
                              .ids = found.values,
                              .rows = found.rows ? found.rows : found.values,
-                             .count = found.count};
+                             .count = found.count,
+                             .far = table->far};
         while (rest.next < rest.count && !sj_failed(&table->local->job->outcome)) {
             const size_t n = table->local->keys->simd->expand(&rest, ROOM, probe_rows, build_rows);
             add_pairs(table, build_rows, found.rows ? probe_rows : NULL, n, output);
@@ -89,13 +97,22 @@ static void emit_groups(const sj_table *table, matches found, sj_output *output)
     }
 }
 
-/* In a table that all threads probe, reading first keeps a popular key's line shared. */
-static void mark(const sj_table *table, matches found) {
-    atomic_uchar *const marks = table->marks;
-    const bool contended = table->contended;
+static void mark(const sj_table *table, matches found, unsigned thread) {
+    atomic_uchar *const marks = table->marks + thread % table->mark_sets * table->mark_stride;
+    /* Where threads share a set, reading first keeps a popular key's line shared. */
+    const bool contended = table->probers > table->mark_sets;
+#pragma GCC unroll 4
     for (size_t i = 0; i < found.count; i++)
         if (!contended || !atomic_load_explicit(&marks[found.values[i]], memory_order_relaxed))
             atomic_store_explicit(&marks[found.values[i]], 1, memory_order_relaxed);
+}
+
+/* Gathers all sets of marks into the first. No thread marks any more. */
+static void merge_marks(const sj_table *table, size_t first, size_t end) {
+    unsigned char *const marks = (unsigned char *)table->marks;
+    for (size_t set = 1, stride = table->mark_stride; set < table->mark_sets; set++)
+        for (size_t id = first; id < end; id++)
+            marks[id] |= marks[set * stride + id];
 }
 
 static void report_row(sj_ledger *ledger, uint32_t row, bool matched) {
@@ -136,21 +153,19 @@ size_t sj_probe(const sj_table *table, sj_batch batch, sj_output *output) {
     }
 
     if (table->marks)
-        mark(table, found);
+        mark(table, found, output->thread);
     if (rule->matched[side] && !table->probe_ledger)
         sj_output_add_alone(output, side, found.rows, found.count);
-    if (rule->pairs && table->groups)
-        emit_groups(table, found, output);
-    else if (rule->pairs)
-        add_pairs(table, found.values, found.rows, found.count, output);
+    if (rule->pairs)
+        emit_matches(table, found, output);
     return comparisons;
 }
 
 static void report(const sj_table *table, size_t id, sj_ledger *ledger) {
-    const sj_group *group = &table->groups[id];
-    const uint32_t *rows = table->runs ? table->runs + group->start : &group->first_row;
+    const uint32_t first_row = sj_table_witness(table, (uint32_t)id);
+    const uint32_t *rows = table->runs ? table->runs + table->groups[id].start : &first_row;
     const bool matched = atomic_load_explicit(&table->marks[id], memory_order_relaxed);
-    for (size_t i = 0; i < (table->runs ? group->count : 1); i++)
+    for (size_t i = 0; i < (table->runs ? table->groups[id].count : 1); i++)
         report_row(ledger, rows[i], matched);
 }
 
@@ -175,14 +190,17 @@ static size_t find_bytes(const sj_primitives *simd, const atomic_uchar *bytes, u
 void sj_probe_finish(const sj_table *table, size_t slice, sj_ledger *ledger, sj_output *output) {
     if (!table->marks)
         return;
-    const size_t first = slice * table->slice_groups, end = first + table->slice_key_counts[slice];
+    size_t range[2];
+    sj_table_marked_range(table, slice, range);
+    const size_t first = range[0], end = range[1];
+    merge_marks(table, first, end);
     for (size_t id = first; ledger && id < end; id++)
         report(table, id, ledger);
     uint32_t ids[SJ_BATCH + SJ_SLACK];
     for (size_t id = first; !ledger && id < end;) {
         const size_t n = find_bytes(output->sink->simd, table->marks,
                                     table->local->rule.matched[table->side], &id, end, ids);
-        emit_groups(table, (matches){ids, NULL, n}, output);
+        emit_matches(table, (matches){ids, NULL, n}, output);
     }
 }
 

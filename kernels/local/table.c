@@ -2,9 +2,12 @@
 
 /* Fullness is checked between batches, so a guess leaves room for one more. */
 enum { LEAST_GUESS = 2 * SJ_BATCH };
+/* So many sets of marks stay small beside their table. */
+enum { MOST_MARK_SETS = 16 };
 
 bool sj_table_init(sj_table *table, const sj_local *local, sj_side side, sj_index_shape shape,
-                   sj_guess guess, size_t rows, size_t slice_rows, sj_arena *arena) {
+                   sj_guess guess, size_t rows, size_t slice_rows, unsigned probers,
+                   sj_arena *arena) {
     const size_t slices = (size_t)1 << shape.slice_bits;
     const bool marks = sj_needs_marks(local, side);
     guess.slice_keys = sj_min(sj_max(guess.slice_keys, LEAST_GUESS), slice_rows);
@@ -12,6 +15,8 @@ bool sj_table_init(sj_table *table, const sj_local *local, sj_side side, sj_inde
     *table = (sj_table){.local = local,
                         .side = side,
                         .guess = guess,
+                        .probers = probers,
+                        .mark_sets = (unsigned)sj_min(probers, MOST_MARK_SETS),
                         .slice_groups = sj_min(guess.slice_keys + SJ_BATCH, slice_rows),
                         .slice_key_counts = sj_arena_zeroed(arena, slices * sizeof(size_t))};
     const size_t groups = slices * table->slice_groups;
@@ -20,13 +25,23 @@ bool sj_table_init(sj_table *table, const sj_local *local, sj_side side, sj_inde
         return false;
     }
     sj_index_init(&table->index, shape, guess.slice_keys, arena);
-    if (marks || guess.repeats)
+    /* Only if it has all of a side's rows are their numbers dense enough to mark. */
+    if (guess.repeats || (marks && rows < local->keys->sources[side].rows))
         table->groups = sj_arena_allocate(arena, groups * sizeof *table->groups);
+    table->mark_stride = sj_round_up(table->groups ? groups : rows, SJ_LINE);
     if (marks)
-        table->marks = sj_arena_allocate(arena, groups * sizeof *table->marks);
+        table->marks = sj_arena_allocate(arena, table->mark_sets * table->mark_stride);
     if (guess.repeats && (marks || !local->count_only))
         table->runs = sj_arena_allocate(arena, (rows + SJ_SLACK) * sizeof *table->runs);
     return !sj_failed(&local->job->outcome);
+}
+
+void sj_table_marked_range(const sj_table *table, size_t slice, size_t range[2]) {
+    const size_t rows = table->local->keys->sources[table->side].rows;
+    for (size_t end = 0; end < 2; end++)
+        range[end] = table->groups
+                         ? slice * table->slice_groups + end * table->slice_key_counts[slice]
+                         : rows * (slice + end) >> table->index.shape.slice_bits;
 }
 
 typedef struct {
@@ -147,9 +162,12 @@ bool sj_table_fill(const sj_table *table, size_t slice, sj_partition rows, size_
     }
     if (ids)
         place_runs(&self, rows, ids, earlier_rows);
-    if (table->marks)
-        memset((void *)(table->marks + self.first_id), 0, self.keys);
     table->slice_key_counts[slice] = self.keys;
+    size_t range[2];
+    sj_table_marked_range(table, slice, range);
+    for (size_t set = 0; table->marks && set < table->mark_sets; set++)
+        memset((void *)(table->marks + set * table->mark_stride + range[0]), 0,
+               range[1] - range[0]);
     return true;
 }
 
@@ -158,7 +176,7 @@ bool sj_table_build(sj_table *table, const sj_local *local, sj_side side, sj_ind
     const size_t count = sj_partition_rows(rows);
     do {
         sj_arena_reset(arena);
-        if (!sj_table_init(table, local, side, shape, guess, count, count, arena))
+        if (!sj_table_init(table, local, side, shape, guess, count, count, 1, arena))
             return false;
     } while (!sj_table_fill(table, 0, rows, 0, &guess, arena));
     return true;

@@ -46,17 +46,22 @@ typedef struct {
     sj_index index;
     const uint64_t *sorted;  /* instead of the index, in a merge join: each group's code */
     sj_ledger *probe_ledger; /* if other workers hold the same probe rows */
-    sj_group *groups;    /* NULL: the index holds rows. Slice s has ids from s * slice_groups. */
-    uint32_t *runs;      /* NULL: no group's rows are needed beyond its first */
-    atomic_uchar *marks; /* by group: some probe row matched. NULL if the rule does not ask. */
-    bool contended;      /* all threads probe it */
+    sj_group *groups; /* NULL: the index holds rows. Slice s has ids from s * slice_groups. */
+    uint32_t *runs;   /* NULL: no group's rows are needed beyond its first */
+    /* By index value: some probe row matched. NULL if the rule does not ask. Threads that all probe
+     * one table have sets of their own, or they would keep taking lines from each other. */
+    atomic_uchar *marks;
+    unsigned probers, mark_sets;
+    size_t mark_stride;
+    bool far; /* from the cache */
     size_t slice_groups;
     size_t *slice_key_counts;
 } sj_table;
 
-/* For `rows` rows in all, of which no slice has more than `slice_rows`. */
+/* For `rows` rows in all, of which no slice has more than `slice_rows`, and `probers` threads. */
 bool sj_table_init(sj_table *table, const sj_local *local, sj_side side, sj_index_shape shape,
-                   sj_guess guess, size_t rows, size_t slice_rows, sj_arena *arena);
+                   sj_guess guess, size_t rows, size_t slice_rows, unsigned probers,
+                   sj_arena *arena);
 
 /* Builds one slice, whose runs go after `earlier_rows` rows. Returns false if the join has failed
  * or the guess was wrong, and then raises *better. */
@@ -66,6 +71,9 @@ bool sj_table_fill(const sj_table *table, size_t slice, sj_partition rows, size_
 /* Builds a table of one slice, guessing again as often as needed. Resets `arena` first. */
 bool sj_table_build(sj_table *table, const sj_local *local, sj_side side, sj_index_shape shape,
                     sj_guess guess, sj_partition rows, sj_arena *arena);
+
+/* The index values, from range[0] to range[1] - 1, whose marks a filled slice clears and reads. */
+void sj_table_marked_range(const sj_table *table, size_t slice, size_t range[2]);
 
 /* The row whose key stands for an index value's. */
 SJ_INLINE uint32_t sj_table_witness(const sj_table *table, uint32_t value) {

@@ -3,33 +3,46 @@
 
 #include "simd/isa.h"
 
-static size_t expand(sj_expansion *from, size_t room, uint32_t *rows, uint32_t *partners) {
-    sj_expansion at = *from;
-    size_t written = 0;
-    for (; at.next < at.count; at.next++, at.done = 0) {
-        const sj_group *group = &at.groups[at.ids[at.next]];
-        const uint32_t *run = at.runs + group->start + at.done, row = at.rows[at.next];
-        const size_t rest = group->count - at.done, n = sj_min(rest, room - written);
-        size_t i = 0;
+SJ_INLINE void write_run(uint32_t row, const uint32_t *run, size_t n, uint32_t *rows,
+                         uint32_t *partners) {
+    size_t i = 0;
 #ifdef LANES
-        /* Overshooting is cheaper than a tail: the next run overwrites the excess. */
-        do {
-            vec_store(rows + written + i, vec_splat(row));
-            vec_store(partners + written + i, vec_load(run + i));
-            i += LANES;
-        } while (i < n);
-#endif
-        for (; i < n; i++) {
-            rows[written + i] = row;
-            partners[written + i] = run[i];
-        }
-        written += n;
-        if (SJ_UNLIKELY(n < rest)) {
-            at.done += n;
-            break;
-        }
+    /* Overshooting is cheaper than a tail: the next run overwrites the excess. */
+    vec_store(partners, vec_load(run));
+    vec_store(rows, vec_splat(row));
+    for (i = LANES; i < n; i += LANES) {
+        vec_store(partners + i, vec_load(run + i));
+        vec_store(rows + i, vec_splat(row));
     }
-    *from = at;
+#endif
+    for (; i < n; i++) {
+        rows[i] = row;
+        partners[i] = run[i];
+    }
+}
+
+static size_t expand(sj_expansion *from, size_t room, uint32_t *rows, uint32_t *partners) {
+    const sj_expansion at = *from;
+    size_t written = 0, next = at.next;
+    for (size_t done = at.done; next < at.count; next++, done = 0) {
+        if (at.far && next + SJ_LEAD / 2 < at.count) {
+            __builtin_prefetch(&at.groups[at.ids[next + SJ_LEAD / 2]].count);
+            __builtin_prefetch(at.runs + at.groups[at.ids[next + SJ_LEAD / 4]].start);
+        }
+        const sj_group *group = &at.groups[at.ids[next]];
+        const uint32_t *run = at.runs + group->start + done;
+        const size_t rest = group->count - done;
+        if (SJ_UNLIKELY(written + rest > room)) {
+            write_run(at.rows[next], run, room - written, rows + written, partners + written);
+            from->next = next;
+            from->done = done + room - written;
+            return room;
+        }
+        write_run(at.rows[next], run, rest, rows + written, partners + written);
+        written += rest;
+    }
+    from->next = next;
+    from->done = 0;
     return written;
 }
 

@@ -66,6 +66,7 @@ typedef struct {
     const uint32_t *ids, *rows;
     size_t count;
     size_t next, done; /* the probe row in progress, and how much of its run is out */
+    bool far;          /* the groups and runs are worth prefetching */
 } sj_expansion;
 
 /* Rows are gathered per destination and written out this many at a time, as whole cache lines. */

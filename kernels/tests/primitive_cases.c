@@ -153,8 +153,9 @@ static void run_gather(fixture *self) {
 
 /* About n pairs, stopping and resuming within runs. */
 static void run_expand(fixture *self) {
-    sj_expansion rest = {self->groups, self->runs, self->small + self->first,
-                         self->rows + self->first, .count = self->n};
+    sj_expansion rest = {
+        self->groups,     self->runs,        self->small + self->first, self->rows + self->first,
+        .count = self->n, .far = self->n % 2};
     size_t written = self->simd->expand(&rest, self->n / 2, self->out.narrow, self->partners);
     written += self->simd->expand(&rest, self->n - written, self->out.narrow + written,
                                   self->partners + written);
