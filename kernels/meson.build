@@ -75,6 +75,7 @@ kernel_sources = files(
   'keys/keys.c',
   'keys/measure.c',
   'keys/read.c',
+  'keys/records.c',
   'keys/sample.c',
   'keys/source.c',
   'keys/text.c',

@@ -37,7 +37,7 @@ static void join_locally(const sj_exchange *self, sj_thread *thread, size_t work
 
     sj_partition_reader reader = sj_read_for(&table, thread, work->rows[probe]);
     for (sj_batch batch; sj_job_alive(&execution->job) && sj_partition_read(&reader, &batch);)
-        thread->comparisons += sj_probe(&table, batch, &thread->output);
+        thread->comparisons += sj_probe(&table, batch, NULL, &thread->output);
     sj_probe_finish(&table, 0, work->copied[build] ? self->ledgers[build] : NULL, &thread->output);
     sj_account(execution, thread, worker, SJ_PHASE_PROBE);
 }

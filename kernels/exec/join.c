@@ -65,6 +65,14 @@ static sj_code_goal code_goal(const sj_request *request) {
     return goal;
 }
 
+/* They help where the probe side is looked up as it is read. Like the build side's measure, they
+ * give one code to some keys that cannot match. */
+static bool wants_records(const sj_request *request) {
+    const sj_algorithm algorithm = request->options.algorithm;
+    return !request->strategy->plan && !request->options.profile &&
+           (algorithm == SJ_ALGORITHM_AUTO || algorithm == SJ_ALGORITHM_HASH);
+}
+
 static bool plan_keys(sj_execution *self, sj_keys *keys, const size_t *columns, size_t count) {
     const sj_request *request = self->request;
     if (!sj_keys_init(keys, request->inputs, columns, count, request->options.nulls_equal,
@@ -73,7 +81,11 @@ static bool plan_keys(sj_execution *self, sj_keys *keys, const size_t *columns, 
     keys->hash_mask = self->context->hash_mask;
     if (!sj_keys_choose_codes(keys, code_goal(request), &self->job, &self->arena))
         return false;
-    sj_encode_dictionaries(keys, self->job.threads, &self->arena);
+    if (keys->hashed && wants_records(request) &&
+        !sj_records_plan(keys, request->build, &self->job, &self->arena))
+        return false;
+    if (!keys->records)
+        sj_encode_dictionaries(keys, self->job.threads, &self->arena);
     return !sj_failed(&self->job.outcome);
 }
 

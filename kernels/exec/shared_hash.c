@@ -73,7 +73,7 @@ static bool build(hash_join *self, sj_arena *arena) {
 }
 
 static void probe_batch(void *argument, sj_thread *thread, sj_batch batch) {
-    thread->comparisons += sj_probe(argument, batch, &thread->output);
+    thread->comparisons += sj_probe(argument, batch, &thread->encoder->records, &thread->output);
 }
 
 static void probe_task(void *argument, unsigned index) {

@@ -59,7 +59,7 @@ static bool probe_at(station *at, sj_thread *thread, sj_job *job) {
     }
     atomic_store_explicit(&at->locked, false, memory_order_release);
     for (size_t i = 0; i < taken; i++)
-        thread->comparisons += sj_probe(&at->table, batches[i], &thread->output);
+        thread->comparisons += sj_probe(&at->table, batches[i], NULL, &thread->output);
     if (taken)
         atomic_fetch_sub(&at->probing, 1);
     return taken;

@@ -51,7 +51,7 @@ static double try_join(scales *self, sj_thread *thread, uint32_t home) {
                                        table.groups ? SJ_FINE_STRIPES : SJ_COARSE_STRIPES)};
     sj_output output = {.sink = &self->sink};
     for (sj_batch batch; sj_partition_read(&reader, &batch);)
-        sj_probe(&table, batch, &output);
+        sj_probe(&table, batch, NULL, &output);
     const double probed = (double)output.rows;
     sj_probe_finish(&table, 0, NULL, &output);
     return probed * rows[probe] / fmax((double)sj_partition_rows(reader.partition), 1) +

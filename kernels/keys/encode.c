@@ -114,6 +114,16 @@ static void make_codes(sj_encoder *self, const sj_keys *keys, raw_words raw, siz
             self->codes.wide[i] &= keys->hash_mask;
 }
 
+/* Where the next rows' records go; NULL if the keys have none. */
+static char *records_for(sj_encoder *self, const sj_keys *keys, sj_side side, uint32_t first_row) {
+    if (!keys->records)
+        return NULL;
+    char *bytes =
+        side == keys->recorded ? keys->records + first_row * keys->record_size : self->record_bytes;
+    self->records = (sj_records){bytes, first_row};
+    return bytes;
+}
+
 sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, size_t *row,
                      size_t end, bool want_null_rows) {
     const sj_primitives *simd = keys->simd;
@@ -125,7 +135,8 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, siz
 
     sj_encoded encoded = {sj_batch_of(&encoder->codes, encoder->rows, 0),
                           want_null_rows ? encoder->null_rows : NULL, 0};
-    raw_words raw = {0};
+    char *const records = records_for(encoder, keys, side, first_row);
+    raw_words raw = {encoder->words, 8, AS_IS};
     sj_mask valid;
     bool nullable = false;
     sj_mask_fill(&valid, true);
@@ -133,20 +144,26 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, siz
         const sj_field *field = &keys->fields[key];
         sj_slice_open(&encoder->slice, &field->types[side], source, field->column, stretch);
         const uint64_t *const *by_chunk = field->dictionary_words[side];
-        raw = read_field(encoder, keys, field, by_chunk ? by_chunk[stretch.chunk] : NULL);
+        if (records)
+            sj_records_write(keys, field, &encoder->slice, encoder->values, encoder->field_words,
+                             records);
+        else
+            raw = read_field(encoder, keys, field, by_chunk ? by_chunk[stretch.chunk] : NULL);
         if (!sj_keys_accept(keys, &encoder->slice, side, key))
             return encoded;
-        if (key == 0 && !keys->hashed)
+        if (key == 0 && (records || !keys->hashed))
             encoded.batch.ahead = sj_slice_ahead(&encoder->slice, encoder->values);
         if (encoder->slice.nullable && !field->null_is_value) {
             sj_mask_and(&valid, &encoder->slice.valid);
             nullable = true;
         }
-        if (!needs_no_packing(keys, raw)) {
+        if (!records && !needs_no_packing(keys, raw)) {
             add_field(encoder, keys, field, raw);
             raw = (raw_words){encoder->words, 8, AS_IS};
         }
     }
+    if (records)
+        sj_records_hash(keys, records, n, encoder->words);
 
     encoded.batch.count = nullable ? sj_mask_count(&valid, n) : n;
     encoded.nulls = n - encoded.batch.count;

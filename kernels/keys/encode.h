@@ -1,7 +1,7 @@
 /* Turning a side's rows into batches of codes, with the rows whose key is NULL set apart. */
 #pragma once
 
-#include "keys/keys.h"
+#include "keys/records.h"
 
 /* One thread's working space. What sj_encode returns points into it. */
 typedef struct {
@@ -12,6 +12,8 @@ typedef struct {
     uint64_t field_words[SJ_BATCH];
     sj_value values[SJ_BATCH];
     sj_slice slice;
+    sj_records records; /* of the last rows encoded, if the keys have any */
+    _Alignas(SJ_LINE) char record_bytes[SJ_BATCH * SJ_LARGEST_RECORD];
 } sj_encoder;
 
 typedef struct {

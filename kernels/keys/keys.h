@@ -3,7 +3,7 @@
  * Each key column is a field. If the fields fit in 64 bits together, they are packed into a word
  * and mixed by a bijection, so equal codes mean equal keys. A field takes the bits of its type or,
  * once its values have been measured, only those of their range. Keys that do not fit are hashed,
- * and every match is then verified against the columns. */
+ * and every match is then verified, against records (records.h) or the columns. */
 #pragma once
 
 #include "keys/read.h"
@@ -35,6 +35,8 @@ typedef struct {
     sj_bytes prefix; /* that all measured strings share */
     bool digits;     /* and the rest of each is decimal digits */
 
+    size_t record_at, record_size; /* in bytes */
+
     /* By side, then chunk: the word of each entry of its dictionary. Either level may be NULL. */
     const uint64_t **dictionary_words[2];
 } sj_field;
@@ -50,6 +52,11 @@ typedef struct {
     bool hashed;         /* equal codes need verifying */
     unsigned dense_bits; /* not 0: codes are the packed words, unmixed and aligned to the top */
     uint64_t hash_mask;  /* all ones, except in tests that force collisions */
+
+    /* See records.h. */
+    size_t record_size; /* 0: there are none */
+    sj_side recorded;
+    char *records; /* that side's, by row; encoding it writes them */
 } sj_keys;
 
 /* Pairs up `count` columns of two checked inputs: those listed or, without a list, the first. On

@@ -6,10 +6,14 @@
 /* The compiler maps this to the vectors that every x86-64 and AArch64 CPU has. */
 typedef uint64_t sixteen __attribute__((vector_size(16)));
 
-SJ_INLINE sixteen load_sixteen(const uint8_t *from) {
+SJ_INLINE sixteen load_sixteen(const void *from) {
     sixteen bytes;
     memcpy(&bytes, from, sizeof bytes);
     return bytes;
+}
+
+SJ_INLINE void store_sixteen(void *to, sixteen bytes) {
+    memcpy(to, &bytes, sizeof bytes);
 }
 
 SJ_INLINE bool is_zero(sixteen bytes) {

@@ -114,12 +114,26 @@ SJ_INLINE void pack_body(sj_bytes prefix, bool digits, size_t most, const sj_val
     }
 }
 
+/* pack_body's words, in fewer steps, for strings with nothing in common. */
+static void pack_plain(size_t most, const sj_value *values, size_t n, uint64_t *words) {
+    for (size_t i = 0; i < n; i++) {
+        const sj_bytes string = values[i].bytes;
+        const size_t size = sj_min(string.size, most);
+        const uint64_t mark = sj_load(MARK + 16 - size, 0, 8);
+        const uint64_t bytes = SJ_UNLIKELY(string.room < 8) ? load_few(string.data, size)[0]
+                                                            : sj_load(string.data, 0, 8);
+        words[i] = ((bytes & (mark - 1)) | mark) & (0 - (uint64_t)(size == string.size));
+    }
+}
+
 void sj_text_pack(sj_bytes prefix, bool digits, uint64_t limit, const sj_value *values, size_t n,
                   uint64_t *words) {
     if (!prefix.data)
         prefix.data = WINDOW;
     if (digits)
         pack_body(prefix, true, SJ_TEXT_DIGITS, values, n, words);
+    else if (!prefix.size)
+        pack_plain(sj_bit_width(limit) / 8, values, n, words);
     else
         pack_body(prefix, false, sj_bit_width(limit) / 8, values, n, words);
 }

@@ -24,8 +24,8 @@ static size_t next_candidates(const sj_table *table, sj_batch batch, const uint3
 
 /* Checks each match against the columns, and goes on to other candidates where it was a collision.
  * Returns the comparisons made. */
-static size_t verify(const sj_table *table, sj_batch batch, uint32_t *found) {
-    const sj_side sides[2] = {sj_other(table->side), table->side};
+static size_t verify(const sj_table *table, sj_batch batch, const sj_records *records,
+                     uint32_t *found) {
     const sj_primitives *simd = table->local->keys->simd;
     uint32_t at[SJ_BATCH + SJ_SLACK], rows[SJ_BATCH], witnesses[SJ_BATCH], values[SJ_BATCH];
     sj_mask mask;
@@ -39,8 +39,7 @@ static size_t verify(const sj_table *table, sj_batch batch, uint32_t *found) {
             witnesses[j] = sj_table_witness(table, found[at[j]]);
         }
         comparisons += n;
-        if (!sj_keys_differ(table->local->keys, sides, (const uint32_t *[]){rows, witnesses}, n,
-                            &mask))
+        if (!sj_table_differ(table, sj_other(table->side), records, rows, witnesses, n, &mask))
             break;
         n = simd->compress(4, at, &mask, n, at);
         comparisons += next_candidates(table, batch, found, at, n, step, values);
@@ -121,7 +120,8 @@ static void report_row(sj_ledger *ledger, uint32_t row, bool matched) {
         atomic_fetch_or_explicit(&ledger[row], state, memory_order_relaxed);
 }
 
-size_t sj_probe(const sj_table *table, sj_batch batch, sj_output *output) {
+size_t sj_probe(const sj_table *table, sj_batch batch, const sj_records *records,
+                sj_output *output) {
     const sj_primitives *simd = table->local->keys->simd;
     const sj_rule *rule = &table->local->rule;
     const sj_side side = sj_other(table->side);
@@ -130,7 +130,7 @@ size_t sj_probe(const sj_table *table, sj_batch batch, sj_output *output) {
     size_t comparisons = table->sorted ? sj_merge_find(table, batch, values)
                                        : sj_index_find(&table->index, batch, values);
     if (table->local->verify)
-        comparisons += verify(table, batch, values);
+        comparisons += verify(table, batch, records, values);
 
     for (size_t i = 0; table->probe_ledger && i < batch.count; i++)
         report_row(table->probe_ledger, batch.rows[i], values[i] != SJ_MISS);

@@ -5,8 +5,9 @@
 #include "local/output.h"
 #include "local/table.h"
 
-/* Returns the comparisons made. */
-size_t sj_probe(const sj_table *table, sj_batch batch, sj_output *output);
+/* `records` are the batch's, or NULL. Returns the comparisons made. */
+size_t sj_probe(const sj_table *table, sj_batch batch, const sj_records *records,
+                sj_output *output);
 
 /* After the last probe: emits a slice's matched or unmatched build rows, or reports them. */
 void sj_probe_finish(const sj_table *table, size_t slice, sj_ledger *ledger, sj_output *output);

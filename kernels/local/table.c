@@ -44,6 +44,15 @@ void sj_table_marked_range(const sj_table *table, size_t slice, size_t range[2])
                          : rows * (slice + end) >> table->index.shape.slice_bits;
 }
 
+size_t sj_table_differ(const sj_table *table, sj_side side, const sj_records *records,
+                       const uint32_t *rows, const uint32_t *witnesses, size_t n, sj_mask *differ) {
+    const sj_keys *keys = table->local->keys;
+    const uint32_t *const both[2] = {rows, witnesses};
+    return keys->records && records
+               ? sj_records_differ(keys, *records, both, n, differ)
+               : sj_keys_differ(keys, (sj_side[]){side, table->side}, both, n, differ);
+}
+
 typedef struct {
     const sj_table *table;
     size_t slice;
@@ -75,7 +84,7 @@ static size_t insert_codes(filler *self, sj_batch batch, uint32_t *found) {
 /* Moves on each row whose hash led it to another key, until it finds its own or a free code. */
 static void separate_collisions(filler *self, sj_batch batch, uint32_t *found) {
     const sj_table *table = self->table;
-    const sj_side sides[2] = {table->side, table->side};
+    const sj_records own = {table->local->keys->records, 0};
     uint32_t at[SJ_BATCH], rows[SJ_BATCH], witnesses[SJ_BATCH], values[SJ_BATCH];
     uint64_t codes[SJ_BATCH];
     size_t n = 0;
@@ -87,8 +96,7 @@ static void separate_collisions(filler *self, sj_batch batch, uint32_t *found) {
         n += witnesses[n] != rows[n];
     }
     sj_mask differ;
-    while (sj_keys_differ(table->local->keys, sides, (const uint32_t *[]){rows, witnesses}, n,
-                          &differ)) {
+    while (sj_table_differ(table, table->side, &own, rows, witnesses, n, &differ)) {
         size_t kept = 0;
         for (size_t j = 0; j < n; j++) {
             at[kept] = at[j];

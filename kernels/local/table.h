@@ -5,7 +5,7 @@
 #pragma once
 
 #include "index/index.h"
-#include "keys/keys.h"
+#include "keys/records.h"
 #include "partition/reader.h"
 
 /* A join kind, reduced to what it emits. */
@@ -79,6 +79,11 @@ void sj_table_marked_range(const sj_table *table, size_t slice, size_t range[2])
 SJ_INLINE uint32_t sj_table_witness(const sj_table *table, uint32_t value) {
     return table->groups ? table->groups[value].first_row : value;
 }
+
+/* As sj_keys_differ, for rows of `side` and the table's own. `records` are the former's, or NULL.
+ */
+size_t sj_table_differ(const sj_table *table, sj_side side, const sj_records *records,
+                       const uint32_t *rows, const uint32_t *witnesses, size_t n, sj_mask *differ);
 
 /* Different keys with one hash take successive codes, in the order of their arrival. The top half
  * stays, and with it the slice. */

@@ -293,3 +293,30 @@ def test_chunks_whose_dictionaries_share_some_buffers(suffix):
         )
         assert encoded == plain
         assert len(plain) == 250 + 400 * nulls_equal
+
+
+@pytest.mark.parametrize("type", [pa.binary(), pa.large_binary(), pa.binary_view()])
+@pytest.mark.parametrize("longest", [7, 8, 15, 16, 31, 32, 47, 63, 127, 128])
+def test_keys_that_differ_only_in_length_or_their_last_byte(longest, type):
+    def keys(lengths):
+        ends = (b"", b"\0", bytes([longest]), b"x")
+        return sorted(
+            {(fill * n + end)[-n:] for n in lengths for fill in (b"\0", b"x") for end in ends}
+        )
+
+    built = keys(range(longest - 3, longest + 1))
+    probed = [b"", None, *keys([*range(1, 140), 256 + longest]), *built]
+    expected = [(i, built.index(key)) for i, key in enumerate(probed) if key in built]
+    left, right = (
+        pa.table({"k": pa.array(each, type), "j": [1] * len(each)}) for each in (probed, built)
+    )
+    for on in ("k", ["j", "k"], ["k", "j"]):
+        assert rows_of(skewjoin.join(left, right, on)) == expected
+
+
+def test_binary_uuids():
+    keys = [bytes(16), bytes(15) + b"\1", None, b"\1" + bytes(15), b"\xff" * 16]
+    left = pa.table({"k": pa.array(keys * 2, pa.binary(16))})
+    for type in (pa.binary(16), pa.binary()):
+        pairs = skewjoin.join(left, pa.table({"k": pa.array(keys[1:], type)}), "k")
+        assert rows_of(pairs) == [(1, 0), (3, 2), (4, 3), (6, 0), (8, 2), (9, 3)]
