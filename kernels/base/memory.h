@@ -46,7 +46,7 @@ typedef struct {
     sj_outcome *outcome;
     size_t limit; /* 0: the default, found when first needed */
     size_t used, peak;
-    atomic_bool has_locked;
+    atomic_bool has_locked; /* so the process is known not to be a fresh fork */
 } sj_budget;
 
 size_t sj_budget_limit(sj_budget *budget);

@@ -3,9 +3,7 @@
 #include "keys/keys.h"
 #include "keys/sixteen.h"
 
-/* Rows are fetched GATHERED at a time. Each loop over them prefetches for itself, LEAD rows ahead:
- * a CPU drops prefetches that come in a burst. */
-enum { GATHERED = 512, LEAD = 24 };
+enum { GATHERED = 512 }; /* rows that are fetched at a time */
 
 /* Where some rows' values are. */
 typedef struct {
@@ -46,8 +44,9 @@ SJ_INLINE const void *slot_of(const places *found, size_t i, size_t width) {
 }
 
 SJ_INLINE void prefetch_slot(const places *found, size_t i, size_t n, size_t width) {
-    if (i + LEAD < n)
-        sj_prefetch(found->columns[i + LEAD]->values, found->at[i + LEAD] * width);
+    if (i + SJ_ROWS_AHEAD < n)
+        sj_prefetch(found->columns[i + SJ_ROWS_AHEAD]->values,
+                    found->at[i + SJ_ROWS_AHEAD] * width);
 }
 
 /* The index under a NULL is arbitrary, so such a row is left where it is. */
@@ -143,8 +142,8 @@ static void compare_bytes(const places both[2], size_t n, bool *restrict differ)
     gather_bytes(&both[0], n, values[0]);
     gather_bytes(&both[1], n, values[1]);
     for (size_t i = 0; i < n; i++) {
-        for (size_t s = 0; s < 2 && i + LEAD < n; s++) {
-            const sj_bytes next = values[s][i + LEAD];
+        for (size_t s = 0; s < 2 && i + SJ_ROWS_AHEAD < n; s++) {
+            const sj_bytes next = values[s][i + SJ_ROWS_AHEAD];
             sj_prefetch(next.data, 0);
             sj_prefetch(next.data, (size_t)next.size - 1);
         }

@@ -6,8 +6,6 @@
 #include "base/hash.h"
 #include "keys/text.h"
 
-enum { BYTES_AHEAD = 2048 };
-
 static const sj_packing AS_IS = {.wrap = UINT64_MAX, .limit = UINT64_MAX};
 
 /* An array of keys that still have `packing` to be applied. */
@@ -20,7 +18,7 @@ typedef struct {
 static void hash_values(const sj_field *field, const sj_value *values, size_t n, uint64_t *words) {
     if (field->form == SJ_FORM_BYTES)
         for (size_t i = 0; i < n; i++) {
-            sj_prefetch(values[i].bytes.data, BYTES_AHEAD);
+            sj_prefetch(values[i].bytes.data, SJ_BYTES_AHEAD);
             words[i] = XXH3_64bits(values[i].bytes.data, values[i].bytes.size);
         }
     else

@@ -5,6 +5,10 @@
 #include "keys/source.h"
 #include "keys/type.h"
 
+/* How far ahead to prefetch scattered keys, and strings that lie end to end. Each loop prefetches
+ * for itself, because a CPU drops prefetches that come in a burst. */
+enum { SJ_ROWS_AHEAD = 24, SJ_BYTES_AHEAD = 2048 };
+
 typedef struct {
     const uint8_t *data;
     uint32_t size;
@@ -39,8 +43,8 @@ void sj_slice_open(sj_slice *slice, const sj_type *type, const sj_source *source
 const void *sj_slice_words(const sj_slice *slice, size_t native_width, uint64_t *scratch,
                            size_t *width);
 
-/* For any type. NULLs read as arbitrary values. Sets slice->malformed for bytes
- * that lie outside their buffer. */
+/* For any type. A NULL of fixed-size binary reads as empty, and any other as an arbitrary value.
+ * Sets slice->malformed for bytes that lie outside their buffer. */
 void sj_slice_values(sj_slice *slice, sj_value *values);
 
 /* What the next slice will probably read most of. `values` are this one's, if it holds bytes. */

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "keys/sixteen.h"
 
-enum { UNIT = sizeof(sixteen), MORSEL = 16 * SJ_BATCH, LEAD = 24, BYTES_AHEAD = 2048 };
+enum { UNIT = sizeof(sixteen), MORSEL = 16 * SJ_BATCH };
 
 /* The usual sizes get loops of their own. */
 #define BY_SIZE(body, size, ...)                                                                   \
@@ -102,9 +102,9 @@ SJ_INLINE void write_strings(size_t size, const sj_value *values, size_t n, size
     for (size_t i = 0; i < n; i++, to += stride) {
         const sj_bytes string = values[i].bytes;
         const size_t length = sj_min(string.size, size);
-        sj_prefetch(string.data, BYTES_AHEAD);
-        if (i + LEAD < n) /* in case they are scattered */
-            sj_prefetch(values[i + LEAD].bytes.data, 0);
+        sj_prefetch(string.data, SJ_BYTES_AHEAD);
+        if (i + SJ_ROWS_AHEAD < n) /* in case they are scattered */
+            sj_prefetch(values[i + SJ_ROWS_AHEAD].bytes.data, 0);
         if (SJ_UNLIKELY(string.room < size))
             memcpy(memset(to, 0, size), string.data, length);
         else
@@ -141,8 +141,9 @@ void sj_records_write(const sj_keys *keys, const sj_field *field, sj_slice *slic
         BY_SIZE(write_strings, size, values, n, stride, to);
 }
 
-/* One wide multiplication for each unit, which is half of what XXH3 would take. The words are mixed
- * again on their way to becoming codes. */
+/* One wide multiplication for each unit, which is half of what XXH3 would take. The factors are
+ * added too, or else a zero would hide the other. The words are mixed again on their way to
+ * becoming codes. */
 SJ_INLINE void hash_body(size_t size, const char *records, size_t n, uint64_t *words) {
     uint64_t masks[SJ_LARGEST_RECORD / 8];
     for (size_t w = 0; w < SJ_COUNT(masks); w++)
@@ -150,9 +151,10 @@ SJ_INLINE void hash_body(size_t size, const char *records, size_t n, uint64_t *w
     for (size_t i = 0; i < n; i++, records += size) {
         uint64_t sum = 0;
         for (size_t w = 0; w < size / 8; w += 2) {
-            const sj_uint128 product = (sj_uint128)(sj_load(records, w, 8) ^ masks[w]) *
-                                       (sj_load(records, w + 1, 8) ^ masks[w + 1]);
-            sum += (uint64_t)product ^ (uint64_t)(product >> 64);
+            const uint64_t a = sj_load(records, w, 8) ^ masks[w];
+            const uint64_t b = sj_load(records, w + 1, 8) ^ masks[w + 1];
+            const sj_uint128 product = (sj_uint128)a * b;
+            sum += ((uint64_t)product ^ (uint64_t)(product >> 64)) + a + b;
         }
         words[i] = sum;
     }
@@ -165,10 +167,10 @@ void sj_records_hash(const sj_keys *keys, const char *records, size_t n, uint64_
 SJ_INLINE void differ_body(size_t size, const char *kept, sj_records own, const uint32_t *own_rows,
                            const uint32_t *kept_rows, size_t n, sj_mask *differ) {
     for (size_t i = 0; i < n; i++) {
-        if (i + LEAD < n) {
-            sj_prefetch(kept, kept_rows[i + LEAD] * size);
+        if (i + SJ_ROWS_AHEAD < n) {
+            sj_prefetch(kept, kept_rows[i + SJ_ROWS_AHEAD] * size);
             if (size > 2 * UNIT)
-                sj_prefetch(kept, kept_rows[i + LEAD] * size + size - 1);
+                sj_prefetch(kept, kept_rows[i + SJ_ROWS_AHEAD] * size + size - 1);
         }
         const char *a = own.bytes + (own_rows[i] - own.first_row) * size;
         const char *b = kept + kept_rows[i] * size;

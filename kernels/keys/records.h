@@ -16,7 +16,7 @@ typedef struct {
 } sj_records;
 
 /* Lays out the records of hashed keys and makes room for one side's, unless they would be too large
- * or mostly padding. False if the join has failed. */
+ * or mostly padding. Call it before dictionaries are encoded. False if the join has failed. */
 bool sj_records_plan(sj_keys *keys, sj_side side, sj_job *job, sj_arena *arena);
 
 /* Writes one field of the open slice's records, which start at `to`. The arrays are scratch. */

@@ -22,7 +22,7 @@ static size_t next_candidates(const sj_table *table, sj_batch batch, const uint3
     return table->sorted ? 0 : sj_index_find(&table->index, sj_batch_of(codes, NULL, n), values);
 }
 
-/* Checks each match against the columns, and goes on to other candidates where it was a collision.
+/* Checks each match by its key, and goes on to other candidates where it was a collision.
  * Returns the comparisons made. */
 static size_t verify(const sj_table *table, sj_batch batch, const sj_records *records,
                      uint32_t *found) {

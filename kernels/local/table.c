@@ -37,11 +37,14 @@ bool sj_table_init(sj_table *table, const sj_local *local, sj_side side, sj_inde
 }
 
 void sj_table_marked_range(const sj_table *table, size_t slice, size_t range[2]) {
+    if (table->groups) {
+        range[0] = slice * table->slice_groups;
+        range[1] = range[0] + table->slice_key_counts[slice];
+        return;
+    }
     const size_t rows = table->local->keys->sources[table->side].rows;
-    for (size_t end = 0; end < 2; end++)
-        range[end] = table->groups
-                         ? slice * table->slice_groups + end * table->slice_key_counts[slice]
-                         : rows * (slice + end) >> table->index.shape.slice_bits;
+    range[0] = rows * slice >> table->index.shape.slice_bits;
+    range[1] = rows * (slice + 1) >> table->index.shape.slice_bits;
 }
 
 size_t sj_table_differ(const sj_table *table, sj_side side, const sj_records *records,

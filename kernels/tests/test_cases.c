@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "exec/context.h"
 #include "tests/testing.h"
 
@@ -132,6 +133,25 @@ static void equal_columns_do_not_cancel(void **context) {
         }
         sides_write(&data, PLAIN_INT64, 2);
         expect(context, &data, kind(SJ_JOIN_INNER), 200000);
+        sides_release(&data);
+    }
+}
+
+/* These values turn a factor of a record's hash into 0 and into all ones. */
+static void no_value_hides_the_column_beside_it(void **context) {
+    enum { ROWS = 300 };
+    for (size_t fixed = 0; fixed < 2; fixed++) {
+        const int64_t mask = (int64_t)sj_mix64(SJ_GOLDEN + fixed);
+        sides data = {0};
+        for (size_t side = 0; side < 2; side++) {
+            model_add(&data.tables[side], ROWS, 0, 0);
+            for (int64_t row = 0; row < ROWS; row++) {
+                data.tables[side].rows[row].keys[fixed] = row % 2 ? mask : ~mask;
+                data.tables[side].rows[row].keys[1 - fixed] = row << 50;
+            }
+        }
+        sides_write(&data, PLAIN_INT64, 2);
+        expect(context, &data, kind(SJ_JOIN_INNER), ROWS);
         sides_release(&data);
     }
 }
@@ -272,6 +292,7 @@ int main(void) {
         cmocka_unit_test(packing_keeps_a_null),
         cmocka_unit_test(nothing_is_read_past_a_buffer),
         cmocka_unit_test(colliding_hashes_are_told_apart),
+        cmocka_unit_test(no_value_hides_the_column_beside_it),
         cmocka_unit_test(long_common_prefixes_keep_the_work_linear),
         cmocka_unit_test(equal_columns_do_not_cancel),
         cmocka_unit_test(partitions_and_buckets_use_different_bits),
