@@ -8,7 +8,7 @@ from typing import Unpack
 from skewjoin import _native
 from skewjoin.options import RunOptions, check_names, key_pair, native_options, native_step
 from skewjoin.pairs import RowNumbers, Stats, stats_of
-from skewjoin.tables import Names, Table, read_all
+from skewjoin.tables import Names, Reader, Table
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ def chain(first: Table, steps: Sequence[Step], **options: Unpack[RunOptions]) ->
     def column(table: int, name: str) -> int:
         return columns[table].setdefault(name, len(columns[table]))
 
+    reader = Reader()
     links = []
     for number, step in enumerate(steps, 1):
         left, right = names = key_pair(step.on, step.left_on, step.right_on)
@@ -75,19 +76,13 @@ def chain(first: Table, steps: Sequence[Step], **options: Unpack[RunOptions]) ->
             (t, column(t, a), column(number, b))
             for t, a, b in zip(tables, left, right, strict=True)
         )
-        links.append(
-            (
-                native_step(
-                    step.how, step.nulls_equal, (step.popular_left, step.popular_right), names
-                ),
-                keys,
-            )
-        )
+        popular = step.popular_left, step.popular_right
+        links.append((native_step(reader, step.how, step.nulls_equal, popular, names), keys))
     if not links:
         raise ValueError("a chain needs at least one step")
 
-    start, *others = read_all(
-        (table, tuple(columns[number]), f"table {number}")
+    start, *others = (
+        reader.read(table, tuple(columns[number]), f"table {number}")
         for number, table in enumerate([first, *(step.table for step in steps)])
     )
     linked = tuple((table, *link) for table, link in zip(others, links, strict=True))

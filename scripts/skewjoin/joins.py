@@ -5,7 +5,7 @@ from typing import Unpack
 from skewjoin import _native
 from skewjoin.options import Options, check_names, key_pair, native_options, native_step
 from skewjoin.pairs import Pairs
-from skewjoin.tables import Names, Table, read_all
+from skewjoin.tables import Names, Reader, Table
 
 LEFT_ONLY_KINDS = ("semi", "anti", "not_in")
 
@@ -18,8 +18,9 @@ def run(
     settings = native_options(options, options.get("placed_by"))
     left_on, right_on = names = key_pair(on, options.get("left_on"), options.get("right_on"))
     popular = options.get("popular_left"), options.get("popular_right")
-    step = native_step(how, options.get("nulls_equal", False), popular, names)
-    first, second = read_all(((left, left_on, "left"), (right, right_on, "right")))
+    reader = Reader()
+    step = native_step(reader, how, options.get("nulls_equal", False), popular, names)
+    first, second = reader.read(left, left_on, "left"), reader.read(right, right_on, "right")
     try:
         return _native.run(first, second, step, settings, collect)
     except TypeError as error:

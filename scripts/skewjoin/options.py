@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 from skewjoin import _native
-from skewjoin.tables import Names, Table, key_names, read_keys
+from skewjoin.tables import Names, Reader, Table, key_names
 
 
 class RunOptions(TypedDict, total=False):
@@ -60,6 +60,7 @@ def native_options(options: RunOptions, placed_by: int | None = None) -> tuple[o
 
 
 def native_step(
+    reader: Reader,
     how: str,
     nulls_equal: bool,
     popular: tuple[Table | None, Table | None],
@@ -69,8 +70,8 @@ def native_step(
     return (
         how,
         nulls_equal,
-        None if left is None else read_keys(left, names[0], "popular_left"),
-        None if right is None else read_keys(right, names[1], "popular_right"),
+        None if left is None else reader.read(left, names[0], "popular_left"),
+        None if right is None else reader.read(right, names[1], "popular_right"),
     )
 
 

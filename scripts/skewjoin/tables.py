@@ -1,6 +1,6 @@
 """Getting the key columns of a table to the library, without touching its other columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, Protocol
 
@@ -65,7 +65,10 @@ def only_keys(table: Any, names: tuple[str, ...]) -> Any:
 
 
 def read_keys(table: Table, names: tuple[str, ...], role: str) -> object:
-    """A handle on the named columns, which keeps their buffers alive."""
+    """A handle on the named columns, which keeps their buffers alive.
+
+    The stream is read to its end, since a DuckDB connection serves one at a time.
+    """
     if not hasattr(type(table), "__arrow_c_stream__"):
         raise TypeError(
             f"{role} is a {type(table).__name__}, not a table with __arrow_c_stream__ "
@@ -74,21 +77,25 @@ def read_keys(table: Table, names: tuple[str, ...], role: str) -> object:
     return _native.read_input(only_keys(table, names).__arrow_c_stream__(), names, f"{role}: ")
 
 
-def read_all(wanted: Iterable[tuple[Table, tuple[str, ...], str]]) -> list[object]:
-    """`read_keys` of each in turn, since a DuckDB connection serves one stream at a time."""
-    handles = []
-    earlier: dict[int, tuple[tuple[str, ...], str, object]] = {}
-    for table, names, role in wanted:
-        first = earlier.get(id(table))
-        handle = first[2] if first and first[0] == names else read_keys(table, names, role)
-        if first and _native.input_rows(handle) != _native.input_rows(first[2]):
+class Reader:
+    """`read_keys` for the tables of one call, among which a one-shot stream may appear twice."""
+
+    def __init__(self) -> None:
+        self._first_reads: dict[int, tuple[tuple[str, ...], str, object]] = {}
+
+    def read(self, table: Table, names: tuple[str, ...], role: str) -> object:
+        if id(table) not in self._first_reads:
+            self._first_reads[id(table)] = names, role, read_keys(table, names, role)
+        first_names, first_role, first = self._first_reads[id(table)]
+        if names == first_names:
+            return first
+        again = read_keys(table, names, role)
+        if _native.input_rows(again) != _native.input_rows(first):
             raise ValueError(
-                f"{first[1]} and {role} are one stream, which gave other rows the second time; "
+                f"{first_role} and {role} are one stream, which gave other rows the second time; "
                 "read it into a table first"
             )
-        earlier.setdefault(id(table), (names, role, handle))
-        handles.append(handle)
-    return handles
+        return again
 
 
 def parse_on(flags: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -3,6 +3,7 @@ import decimal
 import gzip
 import json
 import random
+import re
 from collections import Counter
 
 import duckdb
@@ -328,6 +329,10 @@ def test_a_profile_query_keeps_the_schema(capsys):
     printed = capsys.readouterr().out
     assert 'FROM "sales"."votes"' in printed
     assert 'FROM "users"\n' in printed
+    assert main(["advise", "a/t.csv", "b/t.csv", "--on", "k", "--profile-query"]) == 0
+    assert re.findall('FROM "(.*)"', capsys.readouterr().out) == ["left_t", "right_t"]
+    assert main(["advise", "a\nb", "c", "--on", "k", "--profile-query"]) == 2
+    assert "is not a table name" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

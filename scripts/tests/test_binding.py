@@ -255,6 +255,8 @@ def test_a_one_shot_stream_on_both_sides_is_not_taken_for_empty():
     reader = both.to_reader()
     with pytest.raises(ValueError, match="table 0 and table 1 are one stream"):
         skewjoin.chain(reader, [skewjoin.Step(reader, left_on="k", right_on="j")])
+    reader = both.to_reader()
+    assert skewjoin.count(reader, both, on="k", strategy="prpd", popular_left=reader) == 2
 
 
 @pytest.mark.parametrize("keys", [[2, 3], [2, 5, 3]])

@@ -17,7 +17,7 @@ from skewjoin import KINDS
 from skewjoin.advisor import present
 from skewjoin.advisor.advice import advise
 from skewjoin.advisor.dialects import DIALECTS
-from skewjoin.advisor.names import sql_names, table_or_file
+from skewjoin.advisor.names import sql_names, tables_or_files
 from skewjoin.advisor.rewrites import Schema, profile_query
 from skewjoin.errors import Exit, UsageError
 from skewjoin.files import output_folder
@@ -93,7 +93,7 @@ def run(arguments: argparse.Namespace) -> Exit:
     sources, keys = (arguments.left, arguments.right), parse_on(arguments.on)
     if arguments.profile_query:
         named = arguments.names
-        names = sql_names(sources, named) if named else list(map(table_or_file, sources))
+        names = sql_names(sources, named) if named else tables_or_files(sources)
         for name, columns in zip(names, keys, strict=True):
             print(f"{profile_query(Schema(name, columns, None), arguments.dialect)};")
         return Exit.FINE

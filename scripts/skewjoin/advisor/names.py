@@ -12,7 +12,7 @@ FILE_SUFFIXES = {".csv", ".tsv", ".txt"} | COMPRESSED | PARQUET
 
 
 def _parts(name: str) -> list[str]:
-    parts = next(csv.reader([name], delimiter="."), [])
+    parts = next(csv.reader([name], delimiter="."), []) if name.isprintable() else []
     if not parts or not all(parts):
         raise UsageError(f"{name!r} is not a table name, such as votes or sales.votes")
     return parts
@@ -30,7 +30,9 @@ def sql_names(sources: Sequence[Source], names: Sequence[str] | None) -> list[li
     return [[stem] for stem in stems]
 
 
-def table_or_file(argument: str) -> list[str]:
+def tables_or_files(arguments: Sequence[str]) -> list[list[str]]:
     """For --profile-query, which reads no file."""
-    is_file = os.sep in argument or Path(argument).suffix.lower() in FILE_SUFFIXES
-    return [table_name(argument, "")] if is_file else _parts(argument)
+    return [
+        as_file if os.sep in text or Path(text).suffix.lower() in FILE_SUFFIXES else _parts(text)
+        for text, as_file in zip(arguments, sql_names(arguments, None), strict=True)
+    ]
