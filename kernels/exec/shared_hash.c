@@ -68,6 +68,8 @@ static bool build(hash_join *self, sj_arena *arena) {
     for (size_t slice = 0; slice < slices; slice++)
         keys += self->table.slice_key_counts[slice];
     self->table.far = sj_tune_is_far(execution->context->caches, self->table.index.bytes);
+    if (sj_tune_is_in_memory(execution->context->caches, self->table.index.bytes))
+        self->table.index.lead = SJ_LONG_LEAD;
     sj_index_seal(&self->table.index, keys);
     return true;
 }

@@ -28,6 +28,10 @@ bool sj_tune_is_far(sj_caches caches, size_t table_bytes) {
     return table_bytes > near_bytes(caches);
 }
 
+bool sj_tune_is_in_memory(sj_caches caches, size_t table_bytes) {
+    return table_bytes > room_for_table(caches);
+}
+
 unsigned sj_tune_threads(size_t rows, unsigned most) {
     return (unsigned)sj_clamp(rows / ROWS_WORTH_A_THREAD, 1, most);
 }

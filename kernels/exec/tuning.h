@@ -16,6 +16,9 @@ unsigned sj_tune_partition_bits(sj_caches caches, size_t table_bytes, unsigned w
 /* Whether lookups in a table will mostly come from beyond L2. */
 bool sj_tune_is_far(sj_caches caches, size_t table_bytes);
 
+/* Whether some will come from beyond L3. */
+bool sj_tune_is_in_memory(sj_caches caches, size_t table_bytes);
+
 /* Whether a join is so small that neither a filter nor partitions could help. */
 bool sj_tune_not_worth_sampling(sj_caches caches, size_t table_bytes, size_t probe_rows);
 

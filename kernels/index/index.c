@@ -35,6 +35,7 @@ bool sj_index_init(sj_index *index, sj_index_shape shape, size_t slice_keys, sj_
         return false;
     }
     *index = (sj_index){.shape = shape,
+                        .lead = SJ_LEAD,
                         .slice_span = (uint32_t)cells * stride(&shape),
                         .bytes = (cells << shape.slice_bits) * cell_bytes(shape)};
     index->cells = sj_arena_allocate(arena, index->bytes);
@@ -48,7 +49,7 @@ void sj_index_clear(const sj_index *index, size_t slice) {
 
 /* For the primitives' look-ahead, which any numbers satisfy. gcc's inline memset is slower. */
 static void pad(const sj_index *index, uint32_t *end) {
-    index->shape.simd->iota(0, SJ_LEAD, end);
+    index->shape.simd->iota(0, index->lead, end);
 }
 
 /* Each code's first cell. */
@@ -73,7 +74,7 @@ static size_t insert_dense(uint32_t *cells, const uint32_t *positions, sj_batch 
 size_t sj_index_insert(const sj_index *index, size_t slice, sj_batch batch, uint32_t first_id,
                        uint32_t *found) {
     const sj_index_shape *shape = &index->shape;
-    uint32_t positions[SJ_BATCH + SJ_LEAD];
+    uint32_t positions[SJ_BATCH + SJ_LONG_LEAD];
     locate(index, batch.codes, batch.count, positions);
     if (shape->dense_bits)
         return insert_dense(index->cells, positions, batch, first_id, found);
@@ -98,7 +99,7 @@ static size_t follow_spills(const sj_index *index, const void *codes, size_t n,
                             const uint32_t *first_positions, uint32_t *found) {
     const sj_primitives *simd = index->shape.simd;
     const size_t width = index->shape.width;
-    uint32_t pending[SJ_BATCH + SJ_SLACK], positions[SJ_BATCH + SJ_LEAD];
+    uint32_t pending[SJ_BATCH + SJ_SLACK], positions[SJ_BATCH + SJ_LONG_LEAD];
     uint32_t values[SJ_BATCH + SJ_SLACK];
     sj_codes again;
     sj_mask spilled;
@@ -115,7 +116,8 @@ static size_t follow_spills(const sj_index *index, const void *codes, size_t n,
             positions[j] = next_bucket(index, positions[j], code);
         }
         pad(index, positions + count);
-        simd->probe(width, index->cells, positions, sj_batch_of(&again, NULL, count), values);
+        simd->probe(width, index->cells, positions, index->lead, sj_batch_of(&again, NULL, count),
+                    values);
         examined += count;
         size_t kept = 0;
         for (size_t j = 0; j < count; j++) {
@@ -149,7 +151,7 @@ size_t sj_index_find(const sj_index *index, sj_batch batch, uint32_t *found) {
                             index->slice_span << shape->slice_bits, batch, found);
         return batch.count;
     }
-    uint32_t positions[SJ_BATCH + SJ_LEAD];
+    uint32_t positions[SJ_BATCH + SJ_LONG_LEAD];
     locate(index, batch.codes, batch.count, positions);
     if (index->consecutive) {
         const uint32_t first = *(const uint32_t *)index->cells, count = index->consecutive;
@@ -157,7 +159,7 @@ size_t sj_index_find(const sj_index *index, sj_batch batch, uint32_t *found) {
             found[i] = positions[i] < count ? first + positions[i] : SJ_MISS;
         return batch.count;
     }
-    shape->simd->probe(shape->width, index->cells, positions, batch, found);
+    shape->simd->probe(shape->width, index->cells, positions, index->lead, batch, found);
     return batch.count + follow_spills(index, batch.codes, batch.count, positions, found);
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     sj_index_shape shape;
     void *cells;
     uint32_t slice_span; /* of positions */
+    uint32_t lead;       /* SJ_LEAD, unless its owner makes it SJ_LONG_LEAD */
     size_t bytes;
     /* Not 0: the cells of a dense index hold this many consecutive values, and then none. */
     uint32_t consecutive;

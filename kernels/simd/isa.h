@@ -17,8 +17,7 @@
 enum { GROUP = 4 };
 
 SJ_INLINE void look_ahead(sj_ahead ahead, size_t row) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the end of the input
-    __builtin_prefetch((const void *)((uintptr_t)ahead.from + row * ahead.step), 0, 2);
+    sj_prefetch(ahead.from, row * ahead.step);
 }
 
 /* Calls an always-inline body with a constant width. */

@@ -36,8 +36,9 @@ SJ_INLINE uint32_t *sj_bucket_tally(sj_bucket *bucket, size_t width) {
     return width == 8 ? &bucket->values[7] : &bucket->codes.narrow[7];
 }
 
-/* How many rows ahead a lookup is prefetched: enough to cover a miss when most rows hit. */
-enum { SJ_LEAD = 64 };
+/* How many rows ahead a lookup is prefetched: enough to cover a miss of L2 when most rows hit, and
+ * a miss of every cache. */
+enum { SJ_LEAD = 64, SJ_LONG_LEAD = 256 };
 
 /* A bucket's position counts 8-byte words, the largest unit that an address mode can scale by. */
 enum { SJ_BUCKET_STRIDE = sizeof(sj_bucket) / sizeof(uint64_t) };

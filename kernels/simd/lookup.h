@@ -9,7 +9,7 @@ SJ_INLINE void prefetch_bucket(const void *buckets, size_t position) {
 }
 
 SJ_INLINE void prefetch_first(void *buckets, const uint32_t *positions, size_t n) {
-    for (size_t i = 0; i < sj_min(n, SJ_LEAD); i++)
+    for (size_t i = 0; i < n; i++)
         prefetch_bucket(buckets, positions[i]);
 }
 
@@ -17,7 +17,7 @@ SJ_INLINE size_t insert_body(size_t width, sj_bucket_span span, const uint32_t *
                              sj_batch batch, uint32_t first_id, uint32_t *found) {
     const unsigned slots = sj_bucket_slots(width);
     uint32_t next_id = first_id;
-    prefetch_first(span.buckets, positions, batch.count);
+    prefetch_first(span.buckets, positions, sj_min(batch.count, SJ_LEAD));
     for (size_t i = 0; i < batch.count; i++) {
         look_ahead(batch.ahead, i);
         prefetch_bucket(span.buckets, positions[i + SJ_LEAD]);
@@ -49,32 +49,32 @@ static size_t insert(size_t width, sj_bucket_span span, const uint32_t *position
     return BY_WIDTH(insert_body, width, span, positions, batch, first_id, found);
 }
 
-SJ_INLINE uint32_t probe_one(size_t width, void *buckets, const uint32_t *positions,
+SJ_INLINE uint32_t probe_one(size_t width, void *buckets, const uint32_t *positions, size_t lead,
                              const void *codes, size_t i) {
     const size_t at = positions[i];
-    prefetch_bucket(buckets, positions[i + SJ_LEAD]);
+    prefetch_bucket(buckets, positions[i + lead]);
     const size_t slot = bucket_slot(width, sj_bucket_at(buckets, at), sj_load(codes, i, width));
     /* bucket->values[slot], in the form that takes the fewest instructions. */
     return ((const uint32_t *)((const char *)buckets + offsetof(sj_bucket, values)))[2 * at + slot];
 }
 
-SJ_INLINE void probe_body(size_t width, void *buckets, const uint32_t *positions, sj_batch batch,
-                          uint32_t *found) {
+SJ_INLINE void probe_body(size_t width, void *buckets, const uint32_t *positions, size_t lead,
+                          sj_batch batch, uint32_t *found) {
     size_t i = 0;
     for (; i + GROUP <= batch.count; i += GROUP) {
         look_ahead(batch.ahead, i);
 #pragma GCC unroll 4
         for (size_t j = 0; j < GROUP; j++)
-            found[i + j] = probe_one(width, buckets, positions, batch.codes, i + j);
+            found[i + j] = probe_one(width, buckets, positions, lead, batch.codes, i + j);
     }
     for (; i < batch.count; i++)
-        found[i] = probe_one(width, buckets, positions, batch.codes, i);
+        found[i] = probe_one(width, buckets, positions, lead, batch.codes, i);
 }
 
-static void probe(size_t width, void *buckets, const uint32_t *positions, sj_batch batch,
-                  uint32_t *found) {
-    prefetch_first(buckets, positions, batch.count);
-    BY_WIDTH(probe_body, width, buckets, positions, batch, found);
+static void probe(size_t width, void *buckets, const uint32_t *positions, size_t lead,
+                  sj_batch batch, uint32_t *found) {
+    prefetch_first(buckets, positions, sj_min(batch.count, lead));
+    BY_WIDTH(probe_body, width, buckets, positions, lead, batch, found);
 }
 
 /* The loads are scalar: NEON has no gather, and AVX2's is no faster. Positions are computed a few

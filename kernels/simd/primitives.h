@@ -39,14 +39,14 @@ typedef struct {
     /* -- Partitioning (scatter.h) -- */
     void (*scatter)(size_t width, sj_scatter *to, sj_batch batch, const uint32_t *destinations);
 
-    /* -- Tables (lookup.h). Positions need SJ_LEAD readable elements past n. -- */
+    /* -- Tables (lookup.h). Positions need `lead` or SJ_LEAD readable elements past n. -- */
     /* Gives each new code batch.rows[i] as its value or, without rows, the next number from
      * `first_id`. found[i] is the code's value, old or new. Returns the number of new codes. */
     size_t (*insert)(size_t width, sj_bucket_span span, const uint32_t *positions, sj_batch batch,
                      uint32_t first_id, uint32_t *found);
     /* Looks into one bucket for each code. */
-    void (*probe)(size_t width, void *buckets, const uint32_t *positions, sj_batch batch,
-                  uint32_t *found);
+    void (*probe)(size_t width, void *buckets, const uint32_t *positions, size_t lead,
+                  sj_batch batch, uint32_t *found);
     /* array[sj_scale(code's top, factor, range)] for each code. */
     void (*gather)(size_t width, const uint32_t *array, uint32_t factor, uint32_t range,
                    sj_batch batch, uint32_t *out);

@@ -142,8 +142,8 @@ static void run_insert(fixture *self) {
 }
 
 static void run_probe(fixture *self) {
-    self->simd->probe(self->width, self->filled, self->positions + self->first, batch_of(self),
-                      words_out(self));
+    self->simd->probe(self->width, self->filled, self->positions + self->first, SJ_LEAD,
+                      batch_of(self), words_out(self));
 }
 
 static void run_gather(fixture *self) {
