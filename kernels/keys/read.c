@@ -141,6 +141,7 @@ SJ_INLINE void plain_strings_body(size_t width, sj_slice *restrict slice,
     }
     for (size_t i = 0; i < n; i++) {
         const uint64_t begin = sj_load(offsets, i, width), end = sj_load(offsets, i + 1, width);
+        sj_prefetch(offsets, (n + i) * width);
         values[i].bytes =
             (sj_bytes){data + begin, (uint32_t)(end - begin), (uint32_t)(size - begin)};
     }
