@@ -76,11 +76,18 @@ static void rebase(size_t width, const void *keys, size_t n, uint64_t base, uint
     BY_WIDTH(rebase_body, width, keys, n, base, limit, shift, out);
 }
 
-/* The compiler vectorises pack and range. */
+/* The compiler vectorises pack and range. Later stages look ahead in one column only, so pack does
+ * it for itself. */
 SJ_INLINE void pack_body(size_t width, const void *restrict keys, size_t n, sj_packing how,
                          uint64_t *restrict words) {
-    for (size_t i = 0; i < n; i++)
-        words[i] |= sj_min((sj_load(keys, i, width) - how.base) & how.wrap, how.limit) << how.shift;
+    enum { BLOCK = 32 };
+    for (size_t first = 0; first < n; first += BLOCK) {
+        for (size_t at = 0; at < BLOCK * width; at += SJ_LINE)
+            sj_prefetch(keys, (n + first) * width + at);
+        for (size_t i = first; i < sj_min(first + BLOCK, n); i++)
+            words[i] |= sj_min((sj_load(keys, i, width) - how.base) & how.wrap, how.limit)
+                        << how.shift;
+    }
 }
 
 static void pack(size_t width, const void *keys, size_t n, const sj_packing *how, uint64_t *words) {

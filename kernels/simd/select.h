@@ -52,8 +52,10 @@ SJ_INLINE size_t compress_body(size_t width, const void *values, const sj_mask *
 #ifdef LANES
     if (sj_mask_count(mask, n) * SPARSE < n) {
         uint32_t positions[SJ_BATCH + SJ_SLACK];
-        for (const size_t count = select_rows(mask, 0, n, positions); kept < count; kept++)
+        for (const size_t count = select_rows(mask, 0, n, positions); kept < count; kept++) {
+            sj_prefetch(values, n * width + kept * SJ_LINE); /* the next batch, if it is a column */
             sj_store(out, kept, width, sj_load(values, positions[kept], width));
+        }
         return kept;
     }
     const size_t step = sizeof(vec) / width;
