@@ -7,7 +7,7 @@
 
 /* How far ahead to prefetch scattered keys, and strings that lie end to end. Each loop prefetches
  * for itself, because a CPU drops prefetches that come in a burst. */
-enum { SJ_ROWS_AHEAD = 24, SJ_BYTES_AHEAD = 2048 };
+enum { SJ_ROWS_AHEAD = 64, SJ_BYTES_AHEAD = 2048 };
 
 typedef struct {
     const uint8_t *data;
