@@ -80,6 +80,7 @@ kernel_sources = files(
   'keys/source.c',
   'keys/text.c',
   'keys/type.c',
+  'local/emit.c',
   'local/merge.c',
   'local/output.c',
   'local/probe.c',

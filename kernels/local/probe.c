@@ -1,14 +1,9 @@
 #include "local/probe.h"
 
+#include "local/emit.h"
 #include "local/merge.h"
 
 enum { LEDGER_SEEN = 1, LEDGER_MATCHED = 2 };
-
-/* A batch of build values, and the probe rows that found them. */
-typedef struct {
-    const uint32_t *values, *rows;
-    size_t count;
-} matches;
 
 /* Finds the next key with the same code, for the rows at[] whose step-th was another's. */
 static size_t next_candidates(const sj_table *table, sj_batch batch, const uint32_t *found,
@@ -54,49 +49,7 @@ static size_t verify(const sj_table *table, sj_batch batch, const sj_records *re
     return comparisons;
 }
 
-static void add_pairs(const sj_table *table, const uint32_t *build_rows, const uint32_t *probe_rows,
-                      size_t n, sj_output *output) {
-    const uint32_t *rows[2];
-    rows[table->side] = build_rows;
-    rows[sj_other(table->side)] = probe_rows;
-    sj_output_add(output, rows, n);
-}
-
-/* Emits the rows of some index values: beside their probe rows or, if there are none, alone. */
-static void emit_matches(const sj_table *table, matches found, sj_output *output) {
-    enum { ROOM = 2 * SJ_BATCH };
-    _Alignas(SJ_LINE) uint32_t build_rows[ROOM + SJ_SLACK], probe_rows[ROOM + SJ_SLACK];
-    if (!table->groups) {
-        add_pairs(table, found.values, found.rows, found.count, output);
-    } else if (table->local->count_only) {
-        size_t total = table->guess.repeats ? 0 : found.count;
-        for (size_t i = 0; table->guess.repeats && i < found.count; i++)
-            total += table->groups[found.values[i]].count;
-        output->rows += total;
-    } else if (!table->runs) {
-        const sj_group *groups = table->groups;
-#pragma GCC unroll 4
-        for (size_t i = 0; i < found.count; i++) {
-            uint32_t row = groups[found.values[i]].first_row;
-            __asm__("" : "+r"(row)); /* or the compiler would assemble a vector, slowly */
-            build_rows[i] = row;
-        }
-        add_pairs(table, build_rows, found.rows, found.count, output);
-    } else {
-        sj_expansion rest = {.groups = table->groups,
-                             .runs = table->runs,
-                             .ids = found.values,
-                             .rows = found.rows ? found.rows : found.values,
-                             .count = found.count,
-                             .far = table->far};
-        while (rest.next < rest.count && !sj_failed(&table->local->job->outcome)) {
-            const size_t n = table->local->keys->simd->expand(&rest, ROOM, probe_rows, build_rows);
-            add_pairs(table, build_rows, found.rows ? probe_rows : NULL, n, output);
-        }
-    }
-}
-
-static void mark(const sj_table *table, matches found, unsigned thread) {
+static void mark(const sj_table *table, sj_matches found, unsigned thread) {
     atomic_uchar *const marks = table->marks + thread % table->mark_sets * table->mark_stride;
     /* Where threads share a set, reading first keeps a popular key's line shared. */
     const bool contended = table->probers > table->mark_sets;
@@ -137,7 +90,7 @@ size_t sj_probe(const sj_table *table, sj_batch batch, const sj_records *records
 
     sj_mask mask;
     const size_t misses = simd->equals(values, batch.count, SJ_MISS, &mask);
-    matches found = {values, batch.rows, batch.count - misses};
+    sj_matches found = {values, batch.rows, batch.count - misses};
     if (misses && rule->unmatched[side] && !table->probe_ledger) {
         simd->compress(4, batch.rows, &mask, batch.count, rows);
         sj_output_add_alone(output, side, rows, misses);
@@ -157,7 +110,7 @@ size_t sj_probe(const sj_table *table, sj_batch batch, const sj_records *records
     if (rule->matched[side] && !table->probe_ledger)
         sj_output_add_alone(output, side, found.rows, found.count);
     if (rule->pairs)
-        emit_matches(table, found, output);
+        sj_emit_matches(table, found, output);
     return comparisons;
 }
 
@@ -200,7 +153,7 @@ void sj_probe_finish(const sj_table *table, size_t slice, sj_ledger *ledger, sj_
     for (size_t id = first; !ledger && id < end;) {
         const size_t n = find_bytes(output->sink->simd, table->marks,
                                     table->local->rule.matched[table->side], &id, end, ids);
-        emit_matches(table, (matches){ids, NULL, n}, output);
+        sj_emit_matches(table, (sj_matches){ids, NULL, n}, output);
     }
 }
 

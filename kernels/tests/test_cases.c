@@ -137,6 +137,17 @@ static void equal_columns_do_not_cancel(void **context) {
     }
 }
 
+static void a_few_repeats_among_unique_keys(void **context) {
+    sides data = {0};
+    model_add(L, 2500, 0, 1000);
+    model_add(R, 3000, 0, 1000);
+    model_add(R, 30, 0, 100000);
+    sides_write(&data, PLAIN_INT64, 1);
+    expect(context, &data, kind(SJ_JOIN_INNER), 2525);
+    expect(context, &data, kind(SJ_JOIN_FULL), 3030);
+    sides_release(&data);
+}
+
 /* These values turn a factor of a record's hash into 0 and into all ones. */
 static void no_value_hides_the_column_beside_it(void **context) {
     enum { ROWS = 300 };
@@ -292,6 +303,7 @@ int main(void) {
         cmocka_unit_test(packing_keeps_a_null),
         cmocka_unit_test(nothing_is_read_past_a_buffer),
         cmocka_unit_test(colliding_hashes_are_told_apart),
+        cmocka_unit_test(a_few_repeats_among_unique_keys),
         cmocka_unit_test(no_value_hides_the_column_beside_it),
         cmocka_unit_test(long_common_prefixes_keep_the_work_linear),
         cmocka_unit_test(equal_columns_do_not_cancel),
