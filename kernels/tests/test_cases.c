@@ -268,7 +268,8 @@ static void colliding_hashes_are_told_apart(void **context) {
     model_add(R, 100, 1, (sj_int128)1 << 71);
     model_add(R, 100, 1, (sj_int128)1 << 71);
     sides_write(&data, &WORDS, 1);
-    sj_context *colliding = *context;
+    (void)context;
+    sj_context *colliding = new_context((sj_context_options){0});
     colliding->hash_mask = 0;
     sj_options options = kind(SJ_JOIN_FULL);
     pair_list expected = model_join(L, R, options.kind, false);
@@ -278,7 +279,7 @@ static void colliding_hashes_are_told_apart(void **context) {
         assert_true(result->stats.comparisons > 5000); /* so they did collide */
         sj_result_release(result);
     }
-    colliding->hash_mask = UINT64_MAX;
+    sj_context_destroy(colliding);
     free(expected.pairs);
     sides_release(&data);
 }

@@ -1,6 +1,6 @@
 """Time the same joins in skewjoin, DuckDB, Polars, Acero and DataFusion, and check they agree.
 
-Without flags for skewjoin-bench, it runs the fifteen cells of the panel, which takes about twelve
+Without flags for skewjoin-bench, it runs the fifteen cells of the panel, which takes six to twelve
 minutes on two cores and up to 16 GB of memory.
 
 examples:
