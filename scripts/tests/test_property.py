@@ -234,12 +234,16 @@ def test_chains_are_duckdbs(database, group):
         tables = [
             pa.table({k: disguise(rng, t[k].chunk(0)) for k in t.column_names}) for t in plain
         ]
-        visible, steps, source = [0], [], "t0"
+        visible, steps, source, explodes = [0], [], "t0", False
         for number in range(1, len(tables)):
+            beyond = f"SELECT 1 FROM {source} LIMIT 1 OFFSET 1000000"
+            explodes = explodes or (number > 2 and database.execute(beyond).fetchall())
             step, clause = draw_step(rng, number, visible)
             steps.append(skewjoin.Step(tables[number], **step))
             source += clause
             visible += [] if step["how"] in ("semi", "anti") else [number]
+        if explodes:
+            continue
         columns = ", ".join(f"t{t}.n" if t in visible else "NULL" for t in range(len(tables)))
         expected = database.execute(f"SELECT {columns} FROM {source} LIMIT 30000").fetchall()
         for strategy in ("naive", "adaptive", None) if len(expected) < 30000 else ():
