@@ -9,6 +9,9 @@ from skewjoin.errors import UsageError
 
 Names = str | Sequence[str]
 
+# Below this, pyarrow copies a chunk in less time than it exports one.
+FEWEST_CHUNK_ROWS = 512
+
 
 class Table(Protocol):
     """Anything that gives a stream of Arrow record batches."""
@@ -32,7 +35,7 @@ def quote_sql(name: str) -> str:
 @cache
 def _library_of(kind: type) -> str | None:
     modules = {base.__module__.partition(".")[0].lstrip("_") for base in kind.__mro__}
-    return min(modules & {"pandas", "polars", "duckdb"}, default=None)
+    return min(modules & {"pandas", "polars", "duckdb", "pyarrow"}, default=None)
 
 
 def _pandas_keys(frame: Any, names: list[str]) -> Any:
@@ -46,6 +49,25 @@ def _pandas_keys(frame: Any, names: list[str]) -> Any:
     return pa.Table.from_arrays([pa.array(key, from_pandas=True) for key in keys], names)
 
 
+def _pyarrow_keys(table: Any, names: list[str]) -> Any:
+    import pyarrow as pa
+
+    if table.num_columns > len(names):
+        places = list(map(table.schema.get_field_index, names))
+        if min(places) < 0:
+            return table
+        table = table.select(places)
+    if not isinstance(table, pa.Table) or table.num_rows < FEWEST_CHUNK_ROWS:
+        return table
+    chunks = max((column.num_chunks for column in table.columns), default=0)
+    # Chunks' dictionaries may have more values between them than their index type can number.
+    if chunks * FEWEST_CHUNK_ROWS > table.num_rows and not any(
+        map(pa.types.is_dictionary, table.schema.types)
+    ):
+        return table.combine_chunks()
+    return table
+
+
 def only_keys(table: Any, names: tuple[str, ...]) -> Any:
     """These libraries convert or compute every column that they are asked to export.
 
@@ -53,11 +75,13 @@ def only_keys(table: Any, names: tuple[str, ...]) -> Any:
     """
     kind: type = type(table)
     library = _library_of(kind)
-    if not library or not names or not hasattr(table, "columns"):
+    if not library or not names or not hasattr(kind, "columns"):
         return table
     wanted = list(dict.fromkeys(names))
     if library == "pandas":
         return _pandas_keys(table, wanted)
+    if library == "pyarrow":
+        return _pyarrow_keys(table, wanted)
     columns = list(table.columns)
     if len(wanted) == len(columns) or any(columns.count(name) != 1 for name in wanted):
         return table

@@ -265,6 +265,18 @@ def test_a_pandas_index_is_a_key(keys):
     assert rows_of(skewjoin.join(frame, table([3]), on="k")) == [(len(keys) - 1, 0)]
 
 
+@pytest.mark.parametrize("dictionary", [False, True])
+def test_small_chunks_of_a_wide_table_keep_their_row_numbers(dictionary):
+    chunks = [pa.array([f"{chunk}-{row}" for row in range(100)]) for chunk in range(20)]
+    if dictionary:
+        chunks = [chunk.cast(pa.dictionary(pa.int8(), pa.string())) for chunk in chunks]
+    wide = pa.table({"other": range(2000), "k": pa.chunked_array(chunks)})
+    pairs = skewjoin.join(wide, table(["19-99", "3-4"]), on="k")
+    assert rows_of(pairs) == [(304, 1), (1999, 0)]
+    with pytest.raises(ValueError, match="the columns are .other"):
+        skewjoin.join(wide, wide, on="absent")
+
+
 def test_numpy_takes_row_numbers_but_no_nulls():
     pairs = skewjoin.join(table([4, 5]), table([5]), on="k", how="left")
     assert sorted(np.asarray(pairs.left)) == [0, 1]
