@@ -3,6 +3,7 @@
 from typing import Unpack
 
 from skewjoin import _native
+from skewjoin.categories import as_codes
 from skewjoin.options import Options, check_names, key_pair, native_options, native_step
 from skewjoin.pairs import Pairs
 from skewjoin.tables import Names, Reader, Table
@@ -18,6 +19,9 @@ def run(
     settings = native_options(options, options.get("placed_by"))
     left_on, right_on = names = key_pair(on, options.get("left_on"), options.get("right_on"))
     popular = options.get("popular_left"), options.get("popular_right")
+    # An exchange's statistics would change, since it places rows by their values' hashes.
+    if options.get("strategy", "shared") == "shared" and all(keys is None for keys in popular):
+        left, right = as_codes(left, right, names)
     reader = Reader()
     step = native_step(reader, how, options.get("nulls_equal", False), popular, names)
     first, second = reader.read(left, left_on, "left"), reader.read(right, right_on, "right")

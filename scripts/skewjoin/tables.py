@@ -33,7 +33,7 @@ def quote_sql(name: str) -> str:
 
 
 @cache
-def _library_of(kind: type) -> str | None:
+def library_of(kind: type) -> str | None:
     modules = {base.__module__.partition(".")[0].lstrip("_") for base in kind.__mro__}
     return min(modules & {"pandas", "polars", "duckdb", "pyarrow"}, default=None)
 
@@ -46,7 +46,8 @@ def _pandas_keys(frame: Any, names: list[str]) -> Any:
     if any((columns.count(name) or levels.count(name)) != 1 for name in names):
         return frame
     keys = (frame[n] if n in columns else frame.index.get_level_values(n) for n in names)
-    return pa.Table.from_arrays([pa.array(key, from_pandas=True) for key in keys], names)
+    arrays = [pa.array(key, from_pandas=True) for key in keys]
+    return _pyarrow_keys(pa.Table.from_arrays(arrays, names), names)
 
 
 def _pyarrow_keys(table: Any, names: list[str]) -> Any:
@@ -74,7 +75,7 @@ def only_keys(table: Any, names: tuple[str, ...]) -> Any:
     If a name is wrong the table is returned whole, so that the error can list its columns.
     """
     kind: type = type(table)
-    library = _library_of(kind)
+    library = library_of(kind)
     if not library or not names or not hasattr(kind, "columns"):
         return table
     wanted = list(dict.fromkeys(names))

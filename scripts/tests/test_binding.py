@@ -273,7 +273,7 @@ def test_small_chunks_of_a_wide_table_keep_their_row_numbers(dictionary):
     wide = pa.table({"other": range(2000), "k": pa.chunked_array(chunks)})
     pairs = skewjoin.join(wide, table(["19-99", "3-4"]), on="k")
     assert rows_of(pairs) == [(304, 1), (1999, 0)]
-    with pytest.raises(ValueError, match="the columns are .other"):
+    with pytest.raises(ValueError, match='the columns are "other"'):
         skewjoin.join(wide, wide, on="absent")
 
 
