@@ -6,7 +6,11 @@ endforeach
 
 public_headers = include_directories('include')
 private_headers = include_directories('.', 'include')
-kernel_args = ['-DSJ_VERSION="@0@"'.format(meson.project_version())]
+# A short loop can be 70% slower across a cache line. Aligned, it keeps its speed when other code
+# moves, so comparing two revisions blames only what changed. The primitives align their functions
+# only, since padding before its inner loop would slow `insert`.
+aligned = ['-falign-functions=64']
+kernel_args = aligned + ['-falign-loops=64', '-DSJ_VERSION="@0@"'.format(meson.project_version())]
 
 # As a subproject the parent's build type would apply, and a debug parent would get slow joins.
 optimised = meson.is_subproject() ? ['optimization=3'] : []
@@ -24,7 +28,7 @@ foreach isa, args : isa_args
   isa_objects += static_library(
     'primitives_' + isa,
     'simd/primitives.c',
-    c_args: args,
+    c_args: aligned + args,
     include_directories: private_headers,
     gnu_symbol_visibility: 'hidden',
     override_options: optimised,

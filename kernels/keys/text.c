@@ -30,7 +30,7 @@ static sixteen head_of(sj_bytes prefix) {
 
 /* Zero if the string, which is no shorter, starts with the prefix. `head` is head_of(prefix). */
 SJ_INLINE sixteen prefix_difference(sj_bytes string, sj_bytes prefix, sixteen head) {
-    if (prefix.size > 16)
+    if (SJ_UNLIKELY(prefix.size > 16))
         return (sixteen){memcmp(string.data, prefix.data, prefix.size) != 0, 0};
     return load_part(string, 0, prefix.size, 0) ^ head;
 }
