@@ -23,6 +23,13 @@ static bool has_buffers(const sj_column *column, sj_storage storage) {
     return column->values != NULL;
 }
 
+/* The last offset is all that tells the size of the bytes, which the others are checked against. */
+static bool has_negative_size(const sj_column *column, sj_storage storage) {
+    return storage.layout == SJ_LAYOUT_OFFSETS && column->length &&
+           sj_code_at(column->values, column->offset + column->length, storage.width) >>
+               (8 * storage.width - 1);
+}
+
 /* What is wrong with one chunk of a column, or NULL. */
 static const char *chunk_fault(const sj_column *column, const sj_column *first, size_t length,
                                const sj_type *type) {
@@ -33,7 +40,10 @@ static const char *chunk_fault(const sj_column *column, const sj_column *first, 
     const bool complete = column->dictionary ? has_buffers(column, type->indices) &&
                                                    has_buffers(column->dictionary, type->values)
                                              : has_buffers(column, type->values);
-    return complete ? NULL : "lacks a buffer";
+    if (!complete)
+        return "lacks a buffer";
+    const sj_column *values = column->dictionary ? column->dictionary : column;
+    return has_negative_size(values, type->values) ? "ends at a negative offset" : NULL;
 }
 
 static sj_status check_key(const sj_input *input, size_t key, const char *side, sj_error *error) {
