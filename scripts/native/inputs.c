@@ -22,7 +22,7 @@ PyObject *read_input(PyObject *module, PyObject *arguments) {
     /* The library refuses too many keys before it reads their names. */
     const size_t keys = (size_t)PyTuple_GET_SIZE(name_tuple);
     for (size_t key = 0; key < keys && key < SJ_MAX_KEYS; key++)
-        if (!(names[key] = PyUnicode_AsUTF8(PyTuple_GET_ITEM(name_tuple, key))))
+        if (!PyArg_Parse(PyTuple_GET_ITEM(name_tuple, key), "s", &names[key]))
             return NULL;
     struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, STREAM_CAPSULE);
     if (!stream)

@@ -8,6 +8,11 @@ from typing import Any
 from skewjoin.tables import library_of
 
 
+def _with_polars_codes(frame: Any, column: Any) -> Any:
+    # Polars would take a name such as ^k$ for a pattern.
+    return frame.with_columns(column.rename("").to_physical().rename(column.name))
+
+
 def _polars_codes(left: Any, right: Any, a: str, b: str) -> tuple[Any, Any]:
     first, second = left.get_column(a, default=None), right.get_column(b, default=None)
     if first is None or second is None:
@@ -15,11 +20,11 @@ def _polars_codes(left: Any, right: Any, a: str, b: str) -> tuple[Any, Any]:
     # Where each Categorical column has codes of its own, its type has no such attribute.
     if not hasattr(first.dtype, "categories") or first.dtype != second.dtype:
         return left, right
-    return left.with_columns(first.to_physical()), right.with_columns(second.to_physical())
+    return _with_polars_codes(left, first), _with_polars_codes(right, second)
 
 
 def _pandas_categorical(frame: Any, name: str) -> Any:
-    values: Any = getattr(frame.get(name), "array", None)
+    values: Any = frame[name].array if list(frame.columns).count(name) == 1 else None
     is_text = hasattr(values, "codes") and values.categories.inferred_type == "string"
     return values if is_text else None
 

@@ -61,12 +61,12 @@ def _pyarrow_keys(table: Any, names: list[str]) -> Any:
     if not isinstance(table, pa.Table) or table.num_rows < FEWEST_CHUNK_ROWS:
         return table
     chunks = max((column.num_chunks for column in table.columns), default=0)
-    # Chunks' dictionaries may have more values between them than their index type can number.
-    if chunks * FEWEST_CHUNK_ROWS > table.num_rows and not any(
-        map(pa.types.is_dictionary, table.schema.types)
-    ):
-        return table.combine_chunks()
-    return table
+    if chunks * FEWEST_CHUNK_ROWS <= table.num_rows:
+        return table
+    # Concatenating other types can overflow their offsets or indices, or hide malformed ones.
+    plain = pa.types.is_primitive, pa.types.is_decimal, pa.types.is_fixed_size_binary
+    fixed = all(any(test(kind) for test in plain) for kind in table.schema.types)
+    return table.combine_chunks() if fixed else table
 
 
 def only_keys(table: Any, names: tuple[str, ...]) -> Any:

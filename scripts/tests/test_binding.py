@@ -265,16 +265,38 @@ def test_a_pandas_index_is_a_key(keys):
     assert rows_of(skewjoin.join(frame, table([3]), on="k")) == [(len(keys) - 1, 0)]
 
 
-@pytest.mark.parametrize("dictionary", [False, True])
-def test_small_chunks_of_a_wide_table_keep_their_row_numbers(dictionary):
-    chunks = [pa.array([f"{chunk}-{row}" for row in range(100)]) for chunk in range(20)]
-    if dictionary:
-        chunks = [chunk.cast(pa.dictionary(pa.int8(), pa.string())) for chunk in chunks]
+@pytest.mark.parametrize("kind", ["numbers", "dictionaries", "extension"])
+def test_small_chunks_of_a_wide_table_keep_their_row_numbers(kind):
+    def column(values):
+        if kind == "numbers":
+            return pa.array(values)
+        encoded = pa.array(map(str, values), pa.dictionary(pa.int8(), pa.string()))
+        return (
+            encoded
+            if kind == "dictionaries"
+            else pa.opaque(encoded.type, "a", "b").wrap_array(encoded)
+        )
+
+    chunks = [column(range(first, first + 100)) for first in range(0, 2000, 100)]
     wide = pa.table({"other": range(2000), "k": pa.chunked_array(chunks)})
-    pairs = skewjoin.join(wide, table(["19-99", "3-4"]), on="k")
+    pairs = skewjoin.join(wide, pa.table({"k": column([1999, 304])}), on="k")
     assert rows_of(pairs) == [(304, 1), (1999, 0)]
     with pytest.raises(ValueError, match='the columns are "other"'):
         skewjoin.join(wide, wide, on="absent")
+
+
+def test_a_negative_last_offset_is_refused():
+    offsets = np.array([0, 1, 2], "int32")
+    strings = pa.Array.from_buffers(pa.string(), 2, [None, *map(pa.py_buffer, (offsets, b"ab"))])
+    bad = pa.table({"k": strings})
+    offsets[2] = -1
+    with pytest.raises(ValueError, match="left key 1 ends at a negative offset"):
+        skewjoin.join(bad, table(["a"]), on="k")
+
+
+def test_a_key_name_is_not_cut_short():
+    with pytest.raises(ValueError, match="null character"):
+        skewjoin.join(table([1]), table([1]), on="k\0x")
 
 
 def test_numpy_takes_row_numbers_but_no_nulls():

@@ -52,3 +52,8 @@ def test_a_column_in_two_keys_keeps_its_values():
 def test_a_wrong_name_lists_the_columns(kind):
     with pytest.raises(ValueError, match='the columns are "k"'):
         skewjoin.join(FRAMES[kind](LEFT), FRAMES[kind](RIGHT), left_on="k", right_on="absent")
+
+
+def test_a_name_is_no_pattern():
+    frame = pl.DataFrame({"^k$": pl.Series(LEFT, dtype=pl.Categorical), "other": 0})
+    assert skewjoin.count(frame, frame, on="^k$") == 6
