@@ -75,7 +75,7 @@ SJ_INLINE uint64_t sj_low_mask(unsigned bits) {
 }
 
 /* Where the index-th of `parts` even slices of `total` begins. */
-SJ_INLINE size_t sj_slice_start(size_t total, size_t index, size_t parts) {
+SJ_INLINE size_t sj_part_start(size_t total, size_t index, size_t parts) {
     return total * index / parts;
 }
 

@@ -37,7 +37,7 @@ SJ_INLINE uint64_t sj_mix64(uint64_t x) {
     return sj_mix64_round(sj_mix64_round(sj_mix64_round(x, SJ_MIX64_A), SJ_MIX64_B), SJ_MIX64_C);
 }
 
-SJ_INLINE uint32_t sj_top(uint64_t code, size_t width) {
+SJ_INLINE uint32_t sj_high_bits(uint64_t code, size_t width) {
     return (uint32_t)(width == 8 ? code >> 32 : code);
 }
 

@@ -53,7 +53,7 @@ static void add_hashed(forecaster *self, sj_spread *spreads) {
         const sj_key_summary *counted = &planning->heavy[i].summary;
         const double spread = (double)counted->rows[key->spread] + counted->output_rows;
         const double copied = (double)counted->rows[sj_other(key->spread)];
-        const uint32_t top = sj_top(key->code, planning->keys->width);
+        const uint32_t top = sj_high_bits(key->code, planning->keys->width);
         self->loads[sj_route_way(&self->route, top, 0)] -= spread + copied;
         for (uint32_t way = 0; way < key->ways; way++)
             self->loads[sj_route_way(&self->route, top, way)] += spread / key->ways + copied;

@@ -38,7 +38,7 @@ static void find_in_census(const sj_planning *planning, sj_side side, double sha
 
 static void find_in_sample(const sj_planning *planning, sj_side side, double share,
                            sj_popular_list *list) {
-    const sj_keys *keys = planning->keys;
+    const sj_codec *keys = planning->keys;
     sj_arena *arena = planning->arena;
     const size_t rows = keys->sources[side].rows, affordable = rows / ROWS_PER_SAMPLED;
     const double needed = HITS_AT_THRESHOLD / share;

@@ -5,10 +5,10 @@
 /* The statistics stand in for their side, and so are encoded exactly as it is. */
 static void read_statistics(const sj_planning *planning, sj_side side, sj_route *route,
                             sj_popular_list *list) {
-    sj_keys keys = *planning->keys;
+    sj_codec keys = *planning->keys;
     sj_encoder *encoder = sj_arena_allocate(planning->arena, sizeof *encoder);
     if (!encoder ||
-        !sj_keys_substitute(&keys, side, planning->options->popular[side], planning->arena) ||
+        !sj_codec_substitute(&keys, side, planning->options->popular[side], planning->arena) ||
         !sj_popular_reserve(list, keys.sources[side].rows, planning->arena))
         return;
     for (size_t row = 0; row < keys.sources[side].rows;) {

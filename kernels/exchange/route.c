@@ -5,7 +5,7 @@
 /* NULL is routed as a value of its own and never stored as a key, so it cannot meet a real one. */
 #define NULL_TAG UINT32_C(0x4E554C4C)
 
-void sj_route_set_popular(sj_route *route, const sj_keys *keys, const sj_popular_key *listed,
+void sj_route_set_popular(sj_route *route, const sj_codec *keys, const sj_popular_key *listed,
                           size_t count, sj_arena *arena) {
     sj_popular_key *popular = sj_arena_zeroed(arena, count * sizeof *popular);
     void *codes = sj_arena_allocate(arena, count * keys->width);
@@ -125,7 +125,7 @@ static size_t divert(sj_sender *sender, sj_batch batch, const uint32_t *found,
         const uint32_t i = hits[j];
         const sj_popular_key *key = &route.popular[found[i]];
         const uint32_t lane = (route.partitions + 1 + sj_other(key->spread)) * route.homes;
-        const uint32_t top = sj_top(key->code, width);
+        const uint32_t top = sj_high_bits(key->code, width);
         if (key->spread == sender->side) {
             stay += route.keep;
             destinations[i] =

@@ -49,7 +49,7 @@ typedef struct {
 } sj_route;
 
 /* Adopts these keys. Of a key that is listed twice, the entry with more rows counts. */
-void sj_route_set_popular(sj_route *route, const sj_keys *keys, const sj_popular_key *listed,
+void sj_route_set_popular(sj_route *route, const sj_codec *keys, const sj_popular_key *listed,
                           size_t count, sj_arena *arena);
 
 /* NULL if the key is not popular. */

@@ -10,7 +10,7 @@ typedef struct {
 } sj_heavy_key;
 
 typedef struct {
-    const sj_keys *keys;
+    const sj_codec *keys;
     const sj_options *options;
     sj_arena *arena;
     uint64_t rows[2];

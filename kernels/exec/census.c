@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     sj_execution *execution;
-    const sj_keys *keys;
+    const sj_codec *keys;
     uint64_t rows[2];
     double popular_rows[2];
     size_t most_popular;
@@ -37,8 +37,8 @@ static void scatter_task(void *argument, unsigned index) {
         sj_partitioner *to = sj_open_partitioner(execution, thread, self->keys, side,
                                                  (size_t)1 << self->partition_bits);
         const size_t rows = self->keys->sources[side].rows,
-                     end = sj_slice_start(rows, index + 1, execution->job.threads);
-        for (size_t row = sj_slice_start(rows, index, execution->job.threads);
+                     end = sj_part_start(rows, index + 1, execution->job.threads);
+        for (size_t row = sj_part_start(rows, index, execution->job.threads);
              row < end && sj_job_alive(&execution->job);) {
             const sj_encoded encoded =
                 sj_encode(thread->encoder, self->keys, side, &row, end, true);
@@ -87,7 +87,7 @@ static void note_key(const census *self, tally *mine, sj_heavy_key *key) {
 
     const sj_weight weight = {{(double)rows[SJ_LEFT], (double)rows[SJ_RIGHT]},
                               key->summary.output_rows};
-    const uint32_t top = sj_top(key->code, self->keys->width);
+    const uint32_t top = sj_high_bits(key->code, self->keys->width);
     add_weight(&mine->counts.by_worker[sj_worker_of(top, self->execution->request->options.dop)],
                &weight);
     add_weight(&mine->counts.by_home[sj_worker_of(top, self->homes)], &weight);
@@ -207,7 +207,7 @@ static bool size_up(census *self) {
     return true;
 }
 
-bool sj_count_keys(sj_execution *execution, const sj_keys *keys, sj_key_counts *counts) {
+bool sj_count_keys(sj_execution *execution, const sj_codec *keys, sj_key_counts *counts) {
     const unsigned threads = execution->job.threads;
     census self = {execution, keys,
                    .tallies = sj_arena_zeroed(&execution->arena, threads * sizeof(tally))};

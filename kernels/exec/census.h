@@ -15,4 +15,4 @@ typedef struct {
 } sj_key_counts;
 
 /* Its arrays are in the execution's arena. */
-bool sj_count_keys(sj_execution *execution, const sj_keys *keys, sj_key_counts *counts);
+bool sj_count_keys(sj_execution *execution, const sj_codec *keys, sj_key_counts *counts);

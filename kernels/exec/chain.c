@@ -1,8 +1,8 @@
 /* Chains of joins. Each join's output is the next one's left side, and stays with its workers if
  * it is already placed by columns that are among the next keys. */
+#include "arrow/flatten.h"
 #include "exec/relation.h"
 #include "exec/result.h"
-#include "keys/flatten.h"
 
 /* A column whose values, where not NULL, are those of one of the placement's keys. */
 typedef struct {

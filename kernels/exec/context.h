@@ -11,7 +11,7 @@ typedef struct {
 struct sj_context {
     sj_memory *memory;
     sj_caches caches;
-    uint64_t hash_mask; /* see sj_keys */
+    uint64_t hash_mask; /* see sj_codec */
     sj_lock lock;
     int cancel_state; /* of the thread that holds the lock, before it did */
     sj_topology topology;

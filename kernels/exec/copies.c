@@ -28,7 +28,7 @@ static size_t most_ways(const sj_route *route, sj_side side) {
 }
 
 static size_t estimate_rows_sent(const sj_exchange *self, sj_thread *thread, sj_side side) {
-    const sj_keys *keys = &self->execution->keys;
+    const sj_codec *keys = &self->execution->keys;
     const sj_sample sample =
         sj_sample_take(thread->encoder, keys, side, SAMPLED_ROWS, &thread->passing);
     return rows_sent(self, side, sample.batch) * keys->sources[side].rows /

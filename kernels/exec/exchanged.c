@@ -166,7 +166,7 @@ static bool follow_placement(sj_exchange *self) {
                               request->options.placed_by < execution->keys.count;
         execution->local.verify |= self->partial_codes;
     } else if (link && link->columns) {
-        const sj_keys *placer = sj_plan_keys(execution, link->columns, link->placement->key_count);
+        const sj_codec *placer = sj_plan_keys(execution, link->columns, link->placement->key_count);
         if (!placer || !sj_placement_holds(link->placement, placer, link->factors))
             return false;
         self->placer = placer == &execution->keys ? NULL : placer;
@@ -213,7 +213,7 @@ static unsigned workers_for(const void *argument, uint64_t code) {
     const sj_exchange *self = argument;
     const sj_popular_key *popular = sj_route_popular(&self->route, code);
     const uint32_t home =
-        sj_worker_of(sj_top(code, self->execution->keys.width), self->route.homes);
+        sj_worker_of(sj_high_bits(code, self->execution->keys.width), self->route.homes);
     unsigned pieces = 0;
     for (size_t i = 0; self->route.scheduled && i < self->schedule.starts[self->route.dop]; i++)
         pieces += self->schedule.pieces[i].home == home;

@@ -15,8 +15,8 @@ typedef struct {
     sj_execution *execution;
     sj_route route;
     sj_schedule schedule;
-    const sj_keys *placer; /* the keys that choose a row's home, if not all the join's in order */
-    bool partial_codes;    /* and they alone make its code, too */
+    const sj_codec *placer; /* the keys that choose a row's home, if not all the join's in order */
+    bool partial_codes;     /* and they alone make its code, too */
     sj_partition **interleaved; /* by home: NULL, or both its sides, to be cut in that order */
     sj_ledger *ledgers[2];
     atomic_size_t replicated;

@@ -4,7 +4,7 @@
 #include "exchange/strategy.h"
 #include "exec/placement.h"
 #include "exec/tuning.h"
-#include "local/probe.h"
+#include "join/probe.h"
 
 /* A call's arguments, checked and with every default filled in. */
 typedef struct {
@@ -48,7 +48,7 @@ typedef struct {
     sj_budget budget;
     sj_arena arena; /* the driver's */
     sj_arena kept;  /* what the result will own */
-    sj_keys keys;
+    sj_codec keys;
     sj_local local;
     sj_sink sink;
     sj_thread *threads;
@@ -70,8 +70,8 @@ void sj_run_exchanged(sj_execution *execution);
 /* The sink's on_growth, whose owner is the execution. */
 void sj_check_growth(void *owner, size_t bytes);
 
-/* Codes for some of the join's keys, as sj_keys_init takes them. NULL if the join has failed. */
-const sj_keys *sj_plan_keys(sj_execution *execution, const size_t *columns, size_t count);
+/* Codes for some of the join's keys, as sj_codec_init takes them. NULL if the join has failed. */
+const sj_codec *sj_plan_keys(sj_execution *execution, const size_t *columns, size_t count);
 
 /* How many workers shared the key with this code. */
 typedef unsigned sj_key_workers(const void *argument, uint64_t code);
@@ -90,8 +90,8 @@ sj_thread *sj_clock_in(sj_execution *execution, unsigned thread);
 void sj_account(sj_execution *execution, sj_thread *thread, size_t worker, sj_phase phase);
 
 /* Readies a thread's partitioner for a side; NULL if the join has failed. */
-sj_partitioner *sj_open_partitioner(sj_execution *execution, sj_thread *thread, const sj_keys *keys,
-                                    sj_side side, size_t destinations);
+sj_partitioner *sj_open_partitioner(sj_execution *execution, sj_thread *thread,
+                                    const sj_codec *keys, sj_side side, size_t destinations);
 
 sj_partition sj_partition_of(const sj_execution *execution, sj_side side, size_t destination);
 sj_index_shape sj_shape_of(const sj_execution *execution, unsigned shared_bits);

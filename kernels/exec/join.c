@@ -15,12 +15,12 @@ static const sj_rule RULES[] = {
 
 /* NOT IN is settled on the whole right side, before any row is routed: one NULL there makes it
  * unknown for every row, and an empty side makes it true even for NULL. */
-static sj_rule rule_for(sj_kind kind, const sj_keys *keys) {
+static sj_rule rule_for(sj_kind kind, const sj_codec *keys) {
     if (kind != SJ_JOIN_NOT_IN)
         return RULES[kind];
     if (keys->sources[SJ_RIGHT].rows == 0)
         return RULES[SJ_JOIN_ANTI];
-    return sj_keys_any_null(keys, SJ_RIGHT) ? (sj_rule){0} : RULES[kind];
+    return sj_codec_any_null(keys, SJ_RIGHT) ? (sj_rule){0} : RULES[kind];
 }
 
 static bool prepare_threads(sj_execution *self) {
@@ -73,13 +73,13 @@ static bool wants_records(const sj_request *request) {
            (algorithm == SJ_ALGORITHM_AUTO || algorithm == SJ_ALGORITHM_HASH);
 }
 
-static bool plan_keys(sj_execution *self, sj_keys *keys, const size_t *columns, size_t count) {
+static bool plan_keys(sj_execution *self, sj_codec *keys, const size_t *columns, size_t count) {
     const sj_request *request = self->request;
-    if (!sj_keys_init(keys, request->inputs, columns, count, request->options.nulls_equal,
-                      request->simd, &self->arena))
+    if (!sj_codec_init(keys, request->inputs, columns, count, request->options.nulls_equal,
+                       request->simd, &self->arena))
         return false;
     keys->hash_mask = self->context->hash_mask;
-    if (!sj_keys_choose_codes(keys, code_goal(request), &self->job, &self->arena))
+    if (!sj_codec_choose_codes(keys, code_goal(request), &self->job, &self->arena))
         return false;
     if (keys->hashed && wants_records(request) &&
         !sj_records_plan(keys, request->build, &self->job, &self->arena))
@@ -89,13 +89,13 @@ static bool plan_keys(sj_execution *self, sj_keys *keys, const size_t *columns, 
     return !sj_failed(&self->job.outcome);
 }
 
-const sj_keys *sj_plan_keys(sj_execution *execution, const size_t *columns, size_t count) {
+const sj_codec *sj_plan_keys(sj_execution *execution, const size_t *columns, size_t count) {
     bool all_in_order = count == execution->keys.count;
     for (size_t key = 0; columns && key < count; key++)
         all_in_order &= columns[key] == key;
     if (all_in_order)
         return &execution->keys;
-    sj_keys *keys = sj_arena_allocate(&execution->arena, sizeof *keys);
+    sj_codec *keys = sj_arena_allocate(&execution->arena, sizeof *keys);
     return keys && plan_keys(execution, keys, columns, count) ? keys : NULL;
 }
 

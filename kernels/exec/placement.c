@@ -1,6 +1,6 @@
 #include "exec/placement.h"
 
-void sj_placement_remember(sj_placement *placement, const sj_keys *keys, uint32_t homes,
+void sj_placement_remember(sj_placement *placement, const sj_codec *keys, uint32_t homes,
                            const sj_schedule *schedule, unsigned dop) {
     placement->key_count = keys->count;
     for (size_t key = 0; key < keys->count; key++) {
@@ -15,7 +15,7 @@ void sj_placement_remember(sj_placement *placement, const sj_keys *keys, uint32_
 }
 
 /* A chain measures no key, so its codes follow from the types alone. */
-bool sj_placement_holds(const sj_placement *placement, const sj_keys *keys,
+bool sj_placement_holds(const sj_placement *placement, const sj_codec *keys,
                         const sj_int128 *factors) {
     bool same = true;
     for (size_t key = 0; key < keys->count; key++) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exchange/schedule.h"
-#include "keys/keys.h"
+#include "keys/codec.h"
 
 /* Each row is with a worker of the home that these keys hash to. */
 typedef struct {
@@ -17,12 +17,12 @@ typedef struct {
     sj_schedule schedule; /* zeroed if the homes are the workers */
 } sj_placement;
 
-void sj_placement_remember(sj_placement *placement, const sj_keys *keys, uint32_t homes,
+void sj_placement_remember(sj_placement *placement, const sj_codec *keys, uint32_t homes,
                            const sj_schedule *schedule, unsigned dop);
 
 /* Whether `keys` would give the left rows the codes that placed them. factors[] are those that
  * their columns had then. */
-bool sj_placement_holds(const sj_placement *placement, const sj_keys *keys,
+bool sj_placement_holds(const sj_placement *placement, const sj_codec *keys,
                         const sj_int128 *factors);
 
 typedef struct {

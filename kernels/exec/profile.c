@@ -61,7 +61,7 @@ static double comparisons_of(sj_execution *execution) {
     if (request->mode != SJ_PROFILE_ONLY || !request->options.placed_by ||
         request->options.placed_by == execution->keys.count)
         return made;
-    const sj_keys *placer = sj_plan_keys(execution, NULL, request->options.placed_by);
+    const sj_codec *placer = sj_plan_keys(execution, NULL, request->options.placed_by);
     sj_key_counts counts;
     return placer && sj_count_keys(execution, placer, &counts) ? (double)counts.pairs : 0;
 }

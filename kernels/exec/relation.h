@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "keys/source.h"
+#include "arrow/source.h"
 
 typedef struct sj_relation_chunk {
     struct sj_relation_chunk *next;

@@ -6,8 +6,7 @@ size_t sj_slice_of(const sj_exchange *exchange, sj_side side, size_t worker) {
     const sj_link *link = exchange->execution->request->link;
     if (side == SJ_LEFT && link && link->starts)
         return link->starts[worker];
-    return sj_slice_start(exchange->execution->keys.sources[side].rows, worker,
-                          exchange->route.dop);
+    return sj_part_start(exchange->execution->keys.sources[side].rows, worker, exchange->route.dop);
 }
 
 /* Encodes the placing keys of the next rows; tops[] is indexed from the first of them. */
@@ -16,7 +15,7 @@ static void find_tops(const sj_exchange *self, sj_thread *thread, sj_side side, 
     const size_t first = row, width = self->placer->width;
     const sj_batch batch = sj_encode(thread->encoder, self->placer, side, &row, end, false).batch;
     for (size_t i = 0; i < batch.count; i++)
-        tops[batch.rows[i] - first] = sj_top(sj_code_at(batch.codes, i, width), width);
+        tops[batch.rows[i] - first] = sj_high_bits(sj_code_at(batch.codes, i, width), width);
 }
 
 static void scan_batch(const sj_exchange *self, sj_thread *thread, sj_sender *sender, size_t *row,
@@ -78,8 +77,8 @@ static void scan_task(void *argument, unsigned index) {
         sj_thread *thread = sj_clock_in(execution, index);
         if (!to || !thread)
             return;
-        for (size_t worker = sj_slice_start(dop, index, threads);
-             worker < sj_slice_start(dop, index + 1, threads); worker++)
+        for (size_t worker = sj_part_start(dop, index, threads);
+             worker < sj_part_start(dop, index + 1, threads); worker++)
             scan_slice(self, thread, (sj_sender){&self->route, side, (uint32_t)worker, .to = to});
         sj_partitioner_finish(to);
     }

@@ -82,8 +82,8 @@ static void partition_build_task(void *argument, unsigned index) {
     if (!to)
         return;
     const size_t rows = execution->keys.sources[self->build].rows;
-    const size_t end = sj_slice_start(rows, index + 1, execution->job.threads);
-    size_t row = sj_slice_start(rows, index, execution->job.threads);
+    const size_t end = sj_part_start(rows, index + 1, execution->job.threads);
+    size_t row = sj_part_start(rows, index, execution->job.threads);
     note_scanned(self, thread, self->build, end - row);
     while (row < end && sj_job_alive(&execution->job))
         sj_partitioner_split(to, scan(self, thread, self->build, &row, end));

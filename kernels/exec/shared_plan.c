@@ -8,17 +8,19 @@ enum { LARGEST_SAMPLE = 4096, ROWS_PER_SAMPLED = 1024 };
 typedef struct {
     const sj_shared *shared;
     size_t first, end;
-} filter_slices;
+} filter_segments;
 
 static void fill_filter_task(void *argument, unsigned index) {
-    const filter_slices *slices = argument;
-    const sj_shared *self = slices->shared;
+    const filter_segments *segments = argument;
+    const sj_shared *self = segments->shared;
     sj_execution *execution = self->execution;
     sj_thread *thread = sj_clock_in(execution, index);
-    for (size_t ticket = 0; sj_job_take(&execution->job, slices->end - slices->first, &ticket);) {
-        const size_t slice = slices->first + ticket;
-        sj_filter_clear(&self->filter, slice);
-        sj_partition_reader reader = {.partition = sj_partition_of(execution, self->build, slice)};
+    for (size_t ticket = 0;
+         sj_job_take(&execution->job, segments->end - segments->first, &ticket);) {
+        const size_t segment = segments->first + ticket;
+        sj_filter_clear(&self->filter, segment);
+        sj_partition_reader reader = {.partition =
+                                          sj_partition_of(execution, self->build, segment)};
         for (sj_batch batch; sj_partition_read(&reader, &batch);)
             sj_filter_add(&self->filter, batch);
     }
@@ -27,7 +29,7 @@ static void fill_filter_task(void *argument, unsigned index) {
 
 /* Fills more of the filter. Returns the share that passes, of the sampled rows that it covers. */
 static double extend_filter(const sj_shared *self, size_t first, size_t end, sj_batch sample) {
-    if (!sj_job_step(&self->execution->job, fill_filter_task, &(filter_slices){self, first, end}))
+    if (!sj_job_step(&self->execution->job, fill_filter_task, &(filter_segments){self, first, end}))
         return 1;
     const size_t width = self->filter.width;
     size_t tested = 0, passed = 0;
@@ -38,7 +40,7 @@ static double extend_filter(const sj_shared *self, size_t first, size_t end, sj_
         for (; row < sample.count && n < SJ_BATCH; row++) {
             const uint64_t code = sj_code_at(sample.codes, row, width);
             sj_set_code(&covered, n, width, code);
-            n += sj_scale(sj_top(code, width), 1, (uint32_t)self->partitions) < end;
+            n += sj_scale(sj_high_bits(code, width), 1, (uint32_t)self->partitions) < end;
         }
         tested += n;
         passed += sj_filter_test(&self->filter, sj_batch_of(&covered, NULL, n), &mask);
@@ -58,7 +60,7 @@ static sj_sample sample_probe_side(const sj_shared *self) {
 static double consider_filter(sj_shared *self, size_t keys, size_t table_bytes, sj_batch sample,
                               size_t probe_rows) {
     sj_execution *execution = self->execution;
-    const sj_keys *codes = &execution->keys;
+    const sj_codec *codes = &execution->keys;
     const sj_caches caches = execution->context->caches;
     if (codes->dense_bits ||
         !sj_tune_try_filter(caches, sj_filter_bytes(keys), codes->sources[self->build].rows,
@@ -79,11 +81,11 @@ static double consider_filter(sj_shared *self, size_t keys, size_t table_bytes, 
  * skewed keys, and for clustered or sorted ones. */
 static double new_lines(const sj_shared *self, sj_batch sample) {
     sj_execution *execution = self->execution;
-    const sj_keys *keys = &execution->keys;
+    const sj_codec *keys = &execution->keys;
     const unsigned line_bits = sj_bit_width(SJ_LINE / sizeof(uint32_t) - 1);
     uint32_t *lines = sj_arena_allocate(&execution->arena, sample.count * sizeof *lines);
     for (size_t i = 0; lines && i < sample.count; i++) {
-        const uint64_t top = sj_top(sj_code_at(sample.codes, i, keys->width), keys->width);
+        const uint64_t top = sj_high_bits(sj_code_at(sample.codes, i, keys->width), keys->width);
         lines[i] =
             sj_mix32((uint32_t)(top >> (keys->dense_bits ? 32 - keys->dense_bits + line_bits : 0)));
     }
@@ -100,7 +102,7 @@ bool sj_shared_guess_keys(sj_shared *self) {
     sj_execution *execution = self->execution;
     sj_thread *thread = &execution->threads[0];
     const size_t rows = execution->keys.sources[self->build].rows;
-    self->guess.slice_keys = rows;
+    self->guess.segment_keys = rows;
     if (self->partitions == 1 || execution->request->options.algorithm == SJ_ALGORITHM_MERGE)
         return true;
     sj_table trial;
@@ -108,7 +110,7 @@ bool sj_shared_guess_keys(sj_shared *self) {
                        sj_partition_of(execution, self->build, 0), self->partition_bits,
                        self->partitions))
         return false;
-    const size_t keys = trial.slice_key_counts[0];
+    const size_t keys = trial.segment_key_counts[0];
     self->guess = (sj_guess){keys + keys / 8, thread->saw_repeats};
     return true;
 }
@@ -125,7 +127,7 @@ bool sj_shared_choose_one_table(sj_shared *self) {
     const sj_caches caches = execution->context->caches;
     const size_t rows = execution->request->rows[self->build];
     const size_t probe_rows = execution->request->rows[self->probe];
-    const size_t keys = sj_min(self->guess.slice_keys * self->partitions, rows);
+    const size_t keys = sj_min(self->guess.segment_keys * self->partitions, rows);
     sj_table_costs costs = {.bytes = index_bytes_in_use(execution, keys),
                             .input_bytes =
                                 (rows + probe_rows) * (execution->keys.width + sizeof(uint32_t))};

@@ -1,7 +1,7 @@
 /* The steps that the shared and the exchanged join have in common. */
 #include "base/clock.h"
 #include "exec/execution.h"
-#include "local/merge.h"
+#include "join/merge.h"
 
 void sj_end_planning(sj_execution *execution) {
     execution->workers[0].seconds[SJ_PHASE_PLAN] = sj_now() - execution->job.began;
@@ -40,8 +40,8 @@ void sj_account(sj_execution *execution, sj_thread *thread, size_t worker, sj_ph
     thread->comparisons = 0;
 }
 
-sj_partitioner *sj_open_partitioner(sj_execution *execution, sj_thread *thread, const sj_keys *keys,
-                                    sj_side side, size_t destinations) {
+sj_partitioner *sj_open_partitioner(sj_execution *execution, sj_thread *thread,
+                                    const sj_codec *keys, sj_side side, size_t destinations) {
     const size_t rows = keys->sources[side].rows;
     const bool streaming =
         sj_tune_streaming(execution->context->caches, rows * (keys->width + sizeof(uint32_t)));
@@ -76,7 +76,7 @@ bool sj_build_part(sj_execution *execution, sj_thread *thread, sj_table *table, 
     if (!sj_table_build(table, &execution->local, side, sj_shape_of(execution, shared_bits), guess,
                         rows, &thread->passing))
         return false;
-    thread->saw_repeats = table->slice_key_counts[0] < sj_partition_rows(rows);
+    thread->saw_repeats = table->segment_key_counts[0] < sj_partition_rows(rows);
     return true;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exec/context.h"
-#include "local/table.h"
+#include "join/table.h"
 
 /* Threads worth waking for this many rows. */
 unsigned sj_tune_threads(size_t rows, unsigned most);

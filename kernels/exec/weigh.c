@@ -124,8 +124,8 @@ static void weigh_task(void *argument, unsigned index) {
     const sj_route *route = &self->exchange->route;
     sj_thread *thread = sj_clock_in(execution, index);
     for (size_t worker = 0; sj_job_take(&execution->job, route->dop, &worker);) {
-        weigh_homes(self, thread, (uint32_t)sj_slice_start(route->homes, worker, route->dop),
-                    (uint32_t)sj_slice_start(route->homes, worker + 1, route->dop));
+        weigh_homes(self, thread, (uint32_t)sj_part_start(route->homes, worker, route->dop),
+                    (uint32_t)sj_part_start(route->homes, worker + 1, route->dop));
         sj_account(execution, thread, worker, SJ_PHASE_WEIGH);
     }
 }

@@ -1,5 +1,5 @@
 /* A Bloom filter that keeps all of a code's bits in one word, so a test is one load. Like an index,
- * it is sliced by the codes' leading bits and each slice is filled by one thread. */
+ * it is cut into segments by the codes' leading bits and each segment is filled by one thread. */
 #pragma once
 
 #include "base/arena.h"
@@ -9,13 +9,13 @@ typedef struct {
     const sj_primitives *simd;
     size_t width;
     uint32_t *words;
-    uint32_t slice_words, slices;
+    uint32_t segment_words, segments;
 } sj_filter;
 
 size_t sj_filter_bytes(size_t keys);
 bool sj_filter_init(sj_filter *filter, const sj_primitives *simd, size_t width, size_t keys,
-                    size_t slices, sj_arena *arena);
-void sj_filter_clear(const sj_filter *filter, size_t slice);
+                    size_t segments, sj_arena *arena);
+void sj_filter_clear(const sj_filter *filter, size_t segment);
 void sj_filter_add(const sj_filter *filter, sj_batch batch);
 
 /* Marks the codes that may have been added, and returns their number. */

@@ -16,35 +16,35 @@ static size_t cell_bytes(sj_index_shape shape) {
     return shape.dense_bits ? sizeof(uint32_t) : sizeof(sj_bucket);
 }
 
-static size_t slice_cells(sj_index_shape shape, size_t slice_keys) {
+static size_t segment_cells(sj_index_shape shape, size_t segment_keys) {
     if (!shape.dense_bits)
-        return buckets_for(slice_keys, shape);
-    const unsigned fixed = shape.shared_bits + shape.slice_bits;
+        return buckets_for(segment_keys, shape);
+    const unsigned fixed = shape.shared_bits + shape.segment_bits;
     return (size_t)1 << (shape.dense_bits - sj_min(fixed, shape.dense_bits));
 }
 
 size_t sj_index_bytes(sj_index_shape shape, size_t keys) {
-    shape.slice_bits = 0;
-    return slice_cells(shape, keys) * cell_bytes(shape);
+    shape.segment_bits = 0;
+    return segment_cells(shape, keys) * cell_bytes(shape);
 }
 
-bool sj_index_init(sj_index *index, sj_index_shape shape, size_t slice_keys, sj_arena *arena) {
-    const size_t cells = slice_cells(shape, slice_keys);
-    if ((cells << shape.slice_bits) * stride(&shape) > UINT32_MAX) {
+bool sj_index_init(sj_index *index, sj_index_shape shape, size_t segment_keys, sj_arena *arena) {
+    const size_t cells = segment_cells(shape, segment_keys);
+    if ((cells << shape.segment_bits) * stride(&shape) > UINT32_MAX) {
         sj_fail(arena->budget->outcome, SJ_INVALID, "too many keys for one table; use radix");
         return false;
     }
     *index = (sj_index){.shape = shape,
                         .lead = SJ_LEAD,
-                        .slice_span = (uint32_t)cells * stride(&shape),
-                        .bytes = (cells << shape.slice_bits) * cell_bytes(shape)};
+                        .segment_span = (uint32_t)cells * stride(&shape),
+                        .bytes = (cells << shape.segment_bits) * cell_bytes(shape)};
     index->cells = sj_arena_allocate(arena, index->bytes);
     return index->cells != NULL;
 }
 
-void sj_index_clear(const sj_index *index, size_t slice) {
-    const size_t bytes = index->bytes >> index->shape.slice_bits;
-    memset((char *)index->cells + slice * bytes, 0xFF, bytes);
+void sj_index_clear(const sj_index *index, size_t segment) {
+    const size_t bytes = index->bytes >> index->shape.segment_bits;
+    memset((char *)index->cells + segment * bytes, 0xFF, bytes);
 }
 
 /* For the primitives' look-ahead, which any numbers satisfy. gcc's inline memset is slower. */
@@ -56,7 +56,7 @@ static void pad(const sj_index *index, uint32_t *end) {
 static void locate(const sj_index *index, const void *codes, size_t n, uint32_t *positions) {
     const sj_index_shape *shape = &index->shape;
     shape->simd->scale(shape->width, codes, n, 1U << shape->shared_bits,
-                       index->slice_span << shape->slice_bits, stride(shape), positions);
+                       index->segment_span << shape->segment_bits, stride(shape), positions);
     pad(index, positions + n);
 }
 
@@ -71,7 +71,7 @@ static size_t insert_dense(uint32_t *cells, const uint32_t *positions, sj_batch 
     return next_id - first_id;
 }
 
-size_t sj_index_insert(const sj_index *index, size_t slice, sj_batch batch, uint32_t first_id,
+size_t sj_index_insert(const sj_index *index, size_t segment, sj_batch batch, uint32_t first_id,
                        uint32_t *found) {
     const sj_index_shape *shape = &index->shape;
     uint32_t positions[SJ_BATCH + SJ_LONG_LEAD];
@@ -79,31 +79,31 @@ size_t sj_index_insert(const sj_index *index, size_t slice, sj_batch batch, uint
     if (shape->dense_bits)
         return insert_dense(index->cells, positions, batch, first_id, found);
 
-    const uint32_t begin = (uint32_t)slice * index->slice_span;
-    const sj_bucket_span span = {index->cells, begin, begin + index->slice_span};
+    const uint32_t begin = (uint32_t)segment * index->segment_span;
+    const sj_bucket_span span = {index->cells, begin, begin + index->segment_span};
     return shape->simd->insert(shape->width, span, positions, batch, first_id, found);
 }
 
 static uint32_t next_bucket(const sj_index *index, uint32_t position, uint64_t code) {
     const sj_index_shape *shape = &index->shape;
-    const uint32_t slice =
-        sj_scale(sj_top(code, shape->width), 1U << shape->shared_bits, 1U << shape->slice_bits);
-    const uint32_t begin = slice * index->slice_span;
+    const uint32_t segment = sj_scale(sj_high_bits(code, shape->width), 1U << shape->shared_bits,
+                                      1U << shape->segment_bits);
+    const uint32_t begin = segment * index->segment_span;
     position += SJ_BUCKET_STRIDE;
-    return position == begin + index->slice_span ? begin : position;
+    return position == begin + index->segment_span ? begin : position;
 }
 
 /* Follows the codes whose bucket had overflowed. They too go as a batch, so that no lookup
  * branches on its own result. */
-static size_t follow_spills(const sj_index *index, const void *codes, size_t n,
-                            const uint32_t *first_positions, uint32_t *found) {
+static size_t follow_overflows(const sj_index *index, const void *codes, size_t n,
+                               const uint32_t *first_positions, uint32_t *found) {
     const sj_primitives *simd = index->shape.simd;
     const size_t width = index->shape.width;
     uint32_t pending[SJ_BATCH + SJ_SLACK], positions[SJ_BATCH + SJ_LONG_LEAD];
     uint32_t values[SJ_BATCH + SJ_SLACK];
     sj_codes again;
     sj_mask spilled;
-    if (!simd->equals(found, n, SJ_SPILLED, &spilled))
+    if (!simd->equals(found, n, SJ_OVERFLOWED, &spilled))
         return 0;
     size_t count = simd->select(&spilled, 0, n, pending), examined = 0;
     for (size_t j = 0; j < count; j++)
@@ -124,7 +124,7 @@ static size_t follow_spills(const sj_index *index, const void *codes, size_t n,
             found[pending[j]] = values[j];
             pending[kept] = pending[j];
             positions[kept] = positions[j];
-            kept += values[j] == SJ_SPILLED;
+            kept += values[j] == SJ_OVERFLOWED;
         }
         count = kept;
     }
@@ -148,7 +148,7 @@ size_t sj_index_find(const sj_index *index, sj_batch batch, uint32_t *found) {
     const sj_index_shape *shape = &index->shape;
     if (shape->dense_bits && !index->consecutive) {
         shape->simd->gather(shape->width, index->cells, 1U << shape->shared_bits,
-                            index->slice_span << shape->slice_bits, batch, found);
+                            index->segment_span << shape->segment_bits, batch, found);
         return batch.count;
     }
     uint32_t positions[SJ_BATCH + SJ_LONG_LEAD];
@@ -160,7 +160,7 @@ size_t sj_index_find(const sj_index *index, sj_batch batch, uint32_t *found) {
         return batch.count;
     }
     shape->simd->probe(shape->width, index->cells, positions, index->lead, batch, found);
-    return batch.count + follow_spills(index, batch.codes, batch.count, positions, found);
+    return batch.count + follow_overflows(index, batch.codes, batch.count, positions, found);
 }
 
 uint32_t *sj_index_number(sj_index *index, const sj_primitives *simd, size_t width, sj_batch batch,

@@ -1,6 +1,6 @@
 /* Comparing keys by value, given their row numbers. */
-#include "keys/decode.h"
-#include "keys/keys.h"
+#include "arrow/decode.h"
+#include "keys/codec.h"
 #include "keys/sixteen.h"
 
 enum { GATHERED = 512 }; /* rows that are fetched at a time */
@@ -66,11 +66,11 @@ static void look_through_dictionary(places *found, sj_storage indices, size_t n)
 }
 
 /* The rows must have been through a slice, and found well-formed. */
-static void locate(const sj_keys *keys, const sj_field *field, sj_side side, const uint32_t *rows,
+static void locate(const sj_codec *codec, const sj_field *field, sj_side side, const uint32_t *rows,
                    size_t n, places *found) {
     found->type = &field->types[side];
     memset(found->is_null, found->type->values.layout == SJ_LAYOUT_NONE, n);
-    find_places(&keys->sources[side], field->column, rows, n, found);
+    find_places(&codec->sources[side], field->column, rows, n, found);
     if (field->null_is_value)
         note_nulls(found, n);
     for (size_t level = 0; level < found->type->levels; level++) {
@@ -199,15 +199,15 @@ static void compare_nullable(const sj_field *field, places both[2], size_t n, bo
         differ[from[i]] |= values_differ[i];
 }
 
-size_t sj_keys_differ(const sj_keys *keys, const sj_side sides[2], const uint32_t *const rows[2],
+size_t sj_keys_differ(const sj_codec *codec, const sj_side sides[2], const uint32_t *const rows[2],
                       size_t n, sj_mask *mask) {
     bool differ[SJ_BATCH] = {false};
     places both[2];
-    for (const sj_field *field = keys->fields; field < keys->fields + keys->count; field++)
+    for (const sj_field *field = codec->fields; field < codec->fields + codec->count; field++)
         for (size_t first = 0; first < n; first += GATHERED) {
             const size_t count = sj_min(n - first, GATHERED);
             for (size_t s = 0; s < 2; s++)
-                locate(keys, field, sides[s], rows[s] + first, count, &both[s]);
+                locate(codec, field, sides[s], rows[s] + first, count, &both[s]);
             if (field->null_is_value)
                 compare_nullable(field, both, count, differ + first);
             else

@@ -15,7 +15,7 @@ static bool same_dictionary(const sj_column *a, const sj_column *b, sj_layout la
 }
 
 /* NULL if an entry is faulty, which is an error only if a row picks it. */
-static const uint64_t *encode_entries(const sj_keys *keys, const sj_field *field, sj_side side,
+static const uint64_t *encode_entries(const sj_codec *codec, const sj_field *field, sj_side side,
                                       const sj_column *dictionary, sj_arena *arena) {
     const sj_source entries = {.input = &(sj_input){dictionary, 1, 1}};
     uint64_t *words = sj_arena_allocate(arena, dictionary->length * sizeof *words);
@@ -27,14 +27,14 @@ static const uint64_t *encode_entries(const sj_keys *keys, const sj_field *field
         sj_slice_values(&slice, values);
         if (slice.fault)
             return NULL;
-        sj_encode_values(keys, field, values, n, words + first);
+        sj_encode_values(codec, field, values, n, words + first);
     }
     return words;
 }
 
-static const uint64_t **encode_column(const sj_keys *keys, const sj_field *field, sj_side side,
+static const uint64_t **encode_column(const sj_codec *codec, const sj_field *field, sj_side side,
                                       unsigned threads, sj_arena *arena) {
-    const sj_source *source = &keys->sources[side];
+    const sj_source *source = &codec->sources[side];
     const size_t chunks = source->input->chunks;
     const uint64_t **by_chunk = sj_arena_zeroed(arena, chunks * sizeof *by_chunk);
     for (size_t first = 0, end = 1; by_chunk && first < chunks; first = end++) {
@@ -47,16 +47,16 @@ static const uint64_t **encode_column(const sj_keys *keys, const sj_field *field
         const size_t rows = source->starts[end] - source->starts[first];
         if (dictionary->length >= rows / threads / LEAST_ROWS_PER_ENTRY)
             continue;
-        const uint64_t *words = encode_entries(keys, field, side, dictionary, arena);
+        const uint64_t *words = encode_entries(codec, field, side, dictionary, arena);
         for (size_t chunk = first; chunk < end; chunk++)
             by_chunk[chunk] = words;
     }
     return by_chunk;
 }
 
-void sj_encode_dictionaries(sj_keys *keys, unsigned threads, sj_arena *arena) {
-    for (sj_field *field = keys->fields; field < keys->fields + keys->count; field++)
+void sj_encode_dictionaries(sj_codec *codec, unsigned threads, sj_arena *arena) {
+    for (sj_field *field = codec->fields; field < codec->fields + codec->count; field++)
         for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
             if (field->form != SJ_FORM_WORDS && field->types[side].levels)
-                field->dictionary_words[side] = encode_column(keys, field, side, threads, arena);
+                field->dictionary_words[side] = encode_column(codec, field, side, threads, arena);
 }

@@ -33,9 +33,9 @@ static void rebase_wide(const sj_field *field, const sj_value *values, size_t n,
     }
 }
 
-void sj_encode_values(const sj_keys *keys, const sj_field *field, const sj_value *values, size_t n,
-                      uint64_t *words) {
-    if (keys->hashed)
+void sj_encode_values(const sj_codec *codec, const sj_field *field, const sj_value *values,
+                      size_t n, uint64_t *words) {
+    if (codec->hashed)
         hash_values(field, values, n, words);
     else if (field->form == SJ_FORM_WIDE)
         rebase_wide(field, values, n, words);
@@ -44,7 +44,7 @@ void sj_encode_values(const sj_keys *keys, const sj_field *field, const sj_value
 }
 
 /* The open slice's words: exact if the keys are, or else fit for hashing. */
-static raw_words read_field(sj_encoder *self, const sj_keys *keys, const sj_field *field,
+static raw_words read_field(sj_encoder *self, const sj_codec *codec, const sj_field *field,
                             const uint64_t *dictionary_words) {
     sj_slice *slice = &self->slice;
     raw_words raw = {self->field_words, 8, field->packing};
@@ -58,7 +58,7 @@ static raw_words read_field(sj_encoder *self, const sj_keys *keys, const sj_fiel
             self->field_words[i] = dictionary_words[slice->picks[i] - offset];
     } else {
         sj_slice_values(slice, self->values);
-        sj_encode_values(keys, field, self->values, slice->count, self->field_words);
+        sj_encode_values(codec, field, self->values, slice->count, self->field_words);
     }
     raw.packing = AS_IS;
     raw.packing.shift = field->packing.shift;
@@ -66,66 +66,68 @@ static raw_words read_field(sj_encoder *self, const sj_keys *keys, const sj_fiel
 }
 
 /* Adds a field to self->words: in its own bits, or by mixing what is there first. */
-static void add_field(sj_encoder *self, const sj_keys *keys, const sj_field *field, raw_words raw) {
+static void add_field(sj_encoder *self, const sj_codec *codec, const sj_field *field,
+                      raw_words raw) {
     const sj_slice *slice = &self->slice;
     const size_t n = slice->count;
-    const bool first = field == keys->fields;
+    const bool first = field == codec->fields;
     const bool has_null_values = field->null_is_value && slice->nullable;
-    const bool apart = !first && (keys->hashed || has_null_values);
+    const bool apart = !first && (codec->hashed || has_null_values);
 
     uint64_t *words = apart ? self->codes.wide : self->words;
     if (first || apart)
         memset(words, 0, n * sizeof *words);
-    keys->simd->pack(raw.width, raw.keys, n, &raw.packing, words);
+    codec->simd->pack(raw.width, raw.keys, n, &raw.packing, words);
     if (has_null_values) {
         const uint64_t null_word =
-            keys->hashed ? sj_mix64(SJ_GOLDEN) : (field->packing.limit + 1) << raw.packing.shift;
+            codec->hashed ? sj_mix64(SJ_GOLDEN) : (field->packing.limit + 1) << raw.packing.shift;
         for (size_t i = 0; i < n; i++)
             words[i] = sj_bit(slice->valid.bytes, i) ? words[i] : null_word;
     }
-    if (apart && keys->hashed)
-        keys->simd->hash(8, self->words, n, self->words);
+    if (apart && codec->hashed)
+        codec->simd->hash(8, self->words, n, self->words);
     for (size_t i = 0; apart && i < n; i++)
         self->words[i] += words[i];
 }
 
 /* Whether the final step can apply a lone field's packing by itself. */
-static bool needs_no_packing(const sj_keys *keys, raw_words raw) {
-    const sj_field *field = keys->fields;
-    return keys->count == 1 && !field->null_is_value &&
+static bool needs_no_packing(const sj_codec *codec, raw_words raw) {
+    const sj_field *field = codec->fields;
+    return codec->count == 1 && !field->null_is_value &&
            raw.packing.wrap == sj_low_mask(8 * (unsigned)raw.width) &&
-           (keys->width == 4 || raw.packing.limit == UINT64_MAX);
+           (codec->width == 4 || raw.packing.limit == UINT64_MAX);
 }
 
-static void make_codes(sj_encoder *self, const sj_keys *keys, raw_words raw, size_t n) {
-    const sj_primitives *simd = keys->simd;
-    if (keys->width == 4 && (raw.width == 8 || keys->fields->measured || keys->dense_bits)) {
+static void make_codes(sj_encoder *self, const sj_codec *codec, raw_words raw, size_t n) {
+    const sj_primitives *simd = codec->simd;
+    if (codec->width == 4 && (raw.width == 8 || codec->fields->measured || codec->dense_bits)) {
         simd->rebase(raw.width, raw.keys, n, raw.packing.base,
                      (uint32_t)sj_min(raw.packing.limit, UINT32_MAX),
-                     keys->dense_bits ? 32 - keys->dense_bits : 0, self->codes.narrow);
+                     codec->dense_bits ? 32 - codec->dense_bits : 0, self->codes.narrow);
         raw.keys = &self->codes;
     }
-    if (!keys->dense_bits)
-        simd->hash(keys->width, raw.keys, n, &self->codes);
-    if (SJ_UNLIKELY(keys->hash_mask != UINT64_MAX) && keys->hashed)
+    if (!codec->dense_bits)
+        simd->hash(codec->width, raw.keys, n, &self->codes);
+    if (SJ_UNLIKELY(codec->hash_mask != UINT64_MAX) && codec->hashed)
         for (size_t i = 0; i < n; i++)
-            self->codes.wide[i] &= keys->hash_mask;
+            self->codes.wide[i] &= codec->hash_mask;
 }
 
 /* Where the next rows' records go; NULL if the keys have none. */
-static char *records_for(sj_encoder *self, const sj_keys *keys, sj_side side, uint32_t first_row) {
-    if (!keys->records)
+static char *records_for(sj_encoder *self, const sj_codec *codec, sj_side side,
+                         uint32_t first_row) {
+    if (!codec->records)
         return NULL;
-    char *bytes =
-        side == keys->recorded ? keys->records + first_row * keys->record_size : self->record_bytes;
+    char *bytes = side == codec->recorded ? codec->records + first_row * codec->record_size
+                                          : self->record_bytes;
     self->records = (sj_records){bytes, first_row};
     return bytes;
 }
 
-sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, size_t *row,
+sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, size_t *row,
                      size_t end, bool want_null_rows) {
-    const sj_primitives *simd = keys->simd;
-    const sj_source *source = &keys->sources[side];
+    const sj_primitives *simd = codec->simd;
+    const sj_source *source = &codec->sources[side];
     const sj_stretch stretch = sj_source_stretch(source, *row, end);
     const uint32_t first_row = (uint32_t)*row;
     const size_t n = stretch.count;
@@ -133,35 +135,35 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, siz
 
     sj_encoded encoded = {sj_batch_of(&encoder->codes, encoder->rows, 0),
                           want_null_rows ? encoder->null_rows : NULL, 0};
-    char *const records = records_for(encoder, keys, side, first_row);
+    char *const records = records_for(encoder, codec, side, first_row);
     raw_words raw = {encoder->words, 8, AS_IS};
     sj_mask valid;
     bool nullable = false;
     sj_mask_fill(&valid, true);
-    for (size_t key = 0; key < keys->count; key++) {
-        const sj_field *field = &keys->fields[key];
+    for (size_t key = 0; key < codec->count; key++) {
+        const sj_field *field = &codec->fields[key];
         sj_slice_open(&encoder->slice, &field->types[side], source, field->column, stretch);
         const uint64_t *const *by_chunk = field->dictionary_words[side];
         if (records)
-            sj_records_write(keys, field, &encoder->slice, encoder->values, encoder->field_words,
+            sj_records_write(codec, field, &encoder->slice, encoder->values, encoder->field_words,
                              records);
         else
-            raw = read_field(encoder, keys, field, by_chunk ? by_chunk[stretch.chunk] : NULL);
-        if (!sj_keys_accept(keys, &encoder->slice, side, key))
+            raw = read_field(encoder, codec, field, by_chunk ? by_chunk[stretch.chunk] : NULL);
+        if (!sj_codec_accept(codec, &encoder->slice, side, key))
             return encoded;
-        if (key == 0 && (records || !keys->hashed))
+        if (key == 0 && (records || !codec->hashed))
             encoded.batch.ahead = sj_slice_ahead(&encoder->slice, encoder->values);
         if (encoder->slice.nullable && !field->null_is_value) {
             sj_mask_and(&valid, &encoder->slice.valid);
             nullable = true;
         }
-        if (!records && !needs_no_packing(keys, raw)) {
-            add_field(encoder, keys, field, raw);
+        if (!records && !needs_no_packing(codec, raw)) {
+            add_field(encoder, codec, field, raw);
             raw = (raw_words){encoder->words, 8, AS_IS};
         }
     }
     if (records)
-        sj_records_hash(keys, records, n, encoder->words);
+        sj_records_hash(codec, records, n, encoder->words);
 
     encoded.batch.count = nullable ? sj_mask_count(&valid, n) : n;
     encoded.nulls = n - encoded.batch.count;
@@ -176,16 +178,17 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, siz
     } else {
         simd->iota(first_row, n, encoder->rows);
     }
-    make_codes(encoder, keys, raw, encoded.batch.count);
+    make_codes(encoder, codec, raw, encoded.batch.count);
     return encoded;
 }
 
-void sj_encode_prefetch(const sj_keys *keys, sj_side side, size_t row, size_t count) {
-    const sj_source *source = &keys->sources[side];
+void sj_encode_prefetch(const sj_codec *codec, sj_side side, size_t row, size_t count) {
+    const sj_source *source = &codec->sources[side];
     const sj_stretch stretch = sj_source_stretch(source, row, sj_min(row + count, source->rows));
-    for (size_t key = 0; key < keys->count; key++) {
-        const sj_type *type = &keys->fields[key].types[side];
-        const sj_column *column = sj_source_column(source, stretch.chunk, keys->fields[key].column);
+    for (size_t key = 0; key < codec->count; key++) {
+        const sj_type *type = &codec->fields[key].types[side];
+        const sj_column *column =
+            sj_source_column(source, stretch.chunk, codec->fields[key].column);
         const size_t first = column->offset + stretch.first;
         const size_t width = column->dictionary ? type->indices->width : type->values.width;
         sj_prefetch(column->values, first * width);

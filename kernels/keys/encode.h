@@ -24,16 +24,16 @@ typedef struct {
 
 /* Encodes the next rows from *row on, short of `end`, and moves *row past them. Malformed input
  * fails the join and gives no rows. */
-sj_encoded sj_encode(sj_encoder *encoder, const sj_keys *keys, sj_side side, size_t *row,
+sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, size_t *row,
                      size_t end, bool want_null_rows);
 
 /* Announces a few rows that will be encoded out of order. */
-void sj_encode_prefetch(const sj_keys *keys, sj_side side, size_t row, size_t count);
+void sj_encode_prefetch(const sj_codec *codec, sj_side side, size_t row, size_t count);
 
 /* The words of a field that is not SJ_FORM_WORDS, before they are shifted into place. */
-void sj_encode_values(const sj_keys *keys, const sj_field *field, const sj_value *values, size_t n,
-                      uint64_t *words);
+void sj_encode_values(const sj_codec *codec, const sj_field *field, const sj_value *values,
+                      size_t n, uint64_t *words);
 
 /* Once the codes are chosen: fills in dictionary_words, where that spares `threads` threads more
  * than it costs this one. */
-void sj_encode_dictionaries(sj_keys *keys, unsigned threads, sj_arena *arena);
+void sj_encode_dictionaries(sj_codec *codec, unsigned threads, sj_arena *arena);

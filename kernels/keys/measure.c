@@ -1,6 +1,6 @@
 /* Measuring the keys, so that they pack into fewer bits than their types have. The outcome depends
  * only on the set of values, not on their order or on the threads. */
-#include "keys/keys.h"
+#include "keys/codec.h"
 #include "keys/text.h"
 
 enum { MORSEL = 16 * SJ_BATCH };
@@ -12,7 +12,7 @@ typedef struct {
 } extent;
 
 typedef struct {
-    const sj_keys *keys;
+    const sj_codec *codec;
     sj_job *job;
     sj_side side;
     unsigned useful_bits; /* a longer result would change nothing */
@@ -26,19 +26,19 @@ static void widen(extent *seen, sj_int128 low, sj_int128 high) {
     seen->any = true;
 }
 
-static void measure_words(const sj_keys *keys, const sj_field *field, const sj_slice *slice,
+static void measure_words(const sj_codec *codec, const sj_field *field, const sj_slice *slice,
                           extent *seen) {
     uint64_t scratch[SJ_BATCH + SJ_SLACK];
     size_t width = 0, n = slice->count;
     const void *words = sj_slice_words(slice, sj_field_native_width(field), scratch, &width);
     if (slice->nullable) {
-        n = keys->simd->compress(width, words, &slice->valid, n, scratch);
+        n = codec->simd->compress(width, words, &slice->valid, n, scratch);
         words = scratch;
     }
     /* Flipping the sign bit makes signed order unsigned. */
     const uint64_t bias = field->is_signed ? UINT64_C(1) << (8 * width - 1) : 0;
     uint64_t bounds[2] = {UINT64_MAX, 0};
-    keys->simd->range(width, words, n, bias, bounds);
+    codec->simd->range(width, words, n, bias, bounds);
     if (n)
         widen(seen, (sj_int128)bounds[0] - bias, (sj_int128)bounds[1] - bias);
 }
@@ -72,30 +72,30 @@ static unsigned bits_for(const sj_field *field, const extent *seen) {
                             field->bits);
 }
 
-static unsigned total_bits(const sj_keys *keys, const extent *extents) {
+static unsigned total_bits(const sj_codec *codec, const extent *extents) {
     unsigned bits = 0;
-    for (size_t key = 0; key < keys->count; key++)
-        bits += extents ? bits_for(&keys->fields[key], &extents[key]) : keys->fields[key].bits;
+    for (size_t key = 0; key < codec->count; key++)
+        bits += extents ? bits_for(&codec->fields[key], &extents[key]) : codec->fields[key].bits;
     return bits;
 }
 
 static void measure_rows(survey *self, size_t begin, size_t end, extent *extents) {
-    const sj_keys *keys = self->keys;
-    const sj_source *source = &keys->sources[self->side];
+    const sj_codec *codec = self->codec;
+    const sj_source *source = &codec->sources[self->side];
     sj_slice slice;
     while (begin < end && !atomic_load_explicit(&self->useless, memory_order_relaxed)) {
         const sj_stretch stretch = sj_source_stretch(source, begin, end);
-        for (size_t key = 0; key < keys->count; key++) {
-            const sj_field *field = &keys->fields[key];
+        for (size_t key = 0; key < codec->count; key++) {
+            const sj_field *field = &codec->fields[key];
             sj_slice_open(&slice, &field->types[self->side], source, field->column, stretch);
             if (field->form == SJ_FORM_WORDS)
-                measure_words(keys, field, &slice, &extents[key]);
+                measure_words(codec, field, &slice, &extents[key]);
             else
                 measure_values(field, &slice, &extents[key]);
-            if (!sj_keys_accept(keys, &slice, self->side, key))
+            if (!sj_codec_accept(codec, &slice, self->side, key))
                 return;
         }
-        if (total_bits(keys, extents) > self->useful_bits)
+        if (total_bits(codec, extents) > self->useful_bits)
             atomic_store_explicit(&self->useless, true, memory_order_relaxed);
         begin += stretch.count;
     }
@@ -103,7 +103,7 @@ static void measure_rows(survey *self, size_t begin, size_t end, extent *extents
 
 static void measure_task(void *argument, unsigned thread) {
     survey *self = argument;
-    const size_t rows = self->keys->sources[self->side].rows, count = self->keys->count;
+    const size_t rows = self->codec->sources[self->side].rows, count = self->codec->count;
     extent mine[SJ_MAX_KEYS];
     memcpy(mine, &self->extents[thread * count], count * sizeof *mine);
     for (size_t morsel = 0; !atomic_load(&self->useless) &&
@@ -124,39 +124,39 @@ static void cut_down(sj_field *field, const extent *seen) {
     field->prefix = seen->text.prefix;
 }
 
-static bool measure(sj_keys *keys, sj_code_goal goal, unsigned useful_bits, sj_job *job,
+static bool measure(sj_codec *codec, sj_code_goal goal, unsigned useful_bits, sj_job *job,
                     sj_arena *arena) {
-    survey self = {.keys = keys, .job = job, .useful_bits = useful_bits};
-    self.extents = sj_arena_zeroed(arena, job->threads * keys->count * sizeof(extent));
+    survey self = {.codec = codec, .job = job, .useful_bits = useful_bits};
+    self.extents = sj_arena_zeroed(arena, job->threads * codec->count * sizeof(extent));
     for (self.side = SJ_LEFT; self.side <= SJ_RIGHT; self.side++)
         if (goal.measure[self.side] && !sj_job_step(job, measure_task, &self))
             return false;
 
-    for (size_t i = keys->count; i < job->threads * keys->count; i++) {
-        extent *merged = &self.extents[i % keys->count];
+    for (size_t i = codec->count; i < job->threads * codec->count; i++) {
+        extent *merged = &self.extents[i % codec->count];
         if (self.extents[i].any)
             widen(merged, self.extents[i].low, self.extents[i].high);
         sj_text_merge(&merged->text, &self.extents[i].text);
     }
-    if (!atomic_load(&self.useless) && total_bits(keys, self.extents) <= useful_bits)
-        for (size_t key = 0; key < keys->count; key++)
-            cut_down(&keys->fields[key], &self.extents[key]);
+    if (!atomic_load(&self.useless) && total_bits(codec, self.extents) <= useful_bits)
+        for (size_t key = 0; key < codec->count; key++)
+            cut_down(&codec->fields[key], &self.extents[key]);
     return true;
 }
 
-bool sj_keys_choose_codes(sj_keys *keys, sj_code_goal goal, sj_job *job, sj_arena *arena) {
-    unsigned bits = total_bits(keys, NULL);
+bool sj_codec_choose_codes(sj_codec *codec, sj_code_goal goal, sj_job *job, sj_arena *arena) {
+    unsigned bits = total_bits(codec, NULL);
     const unsigned next_step = bits > 64 ? 64 : bits > 32 ? 32 : goal.dense_bits;
-    if (bits > goal.worth_bits && !measure(keys, goal, next_step, job, arena))
+    if (bits > goal.worth_bits && !measure(codec, goal, next_step, job, arena))
         return false;
 
-    bits = total_bits(keys, NULL);
-    keys->hashed = bits > 64;
-    keys->width = bits > 32 ? 8 : 4;
-    keys->dense_bits = bits <= goal.dense_bits ? bits : 0;
-    for (size_t key = 0; !keys->hashed && key < keys->count; key++) {
-        bits -= keys->fields[key].bits;
-        keys->fields[key].packing.shift = bits;
+    bits = total_bits(codec, NULL);
+    codec->hashed = bits > 64;
+    codec->width = bits > 32 ? 8 : 4;
+    codec->dense_bits = bits <= goal.dense_bits ? bits : 0;
+    for (size_t key = 0; !codec->hashed && key < codec->count; key++) {
+        bits -= codec->fields[key].bits;
+        codec->fields[key].packing.shift = bits;
     }
     return true;
 }

@@ -17,7 +17,7 @@ typedef struct {
 } lengths;
 
 typedef struct {
-    const sj_keys *keys;
+    const sj_codec *codec;
     const sj_field *field;
     sj_side side;
     sj_job *job;
@@ -26,7 +26,7 @@ typedef struct {
 
 static void measure_task(void *argument, unsigned thread) {
     const survey *self = argument;
-    const sj_source *source = &self->keys->sources[self->side];
+    const sj_source *source = &self->codec->sources[self->side];
     lengths seen = {0};
     sj_value values[SJ_BATCH];
     sj_slice slice;
@@ -56,7 +56,7 @@ static size_t measure_strings(survey *self) {
         all.total += self->seen[t].total;
     }
     const size_t size = sj_round_up(all.longest + 1, UNIT);
-    const size_t mean = all.total / sj_max(self->keys->sources[self->side].rows, 1);
+    const size_t mean = all.total / sj_max(self->codec->sources[self->side].rows, 1);
     return size <= 2 * (mean + UNIT) ? size : 0;
 }
 
@@ -76,21 +76,21 @@ static size_t size_in_record(survey *strings, const sj_field *field) {
     return field->form == SJ_FORM_WIDE || is_one_unit(field) ? UNIT : measure_strings(strings);
 }
 
-bool sj_records_plan(sj_keys *keys, sj_side side, sj_job *job, sj_arena *arena) {
-    survey strings = {keys, NULL, side, job,
+bool sj_records_plan(sj_codec *codec, sj_side side, sj_job *job, sj_arena *arena) {
+    survey strings = {codec, NULL, side, job,
                       sj_arena_allocate(arena, job->threads * sizeof(lengths))};
     size_t size = 0;
-    for (sj_field *field = keys->fields; field < keys->fields + keys->count; field++) {
+    for (sj_field *field = codec->fields; field < codec->fields + codec->count; field++) {
         field->record_at = size;
         field->record_size = size_in_record(&strings, field);
         size += field->record_size;
         if (!field->record_size || size > SJ_LARGEST_RECORD)
             return !sj_failed(&job->outcome);
     }
-    keys->record_size = sj_round_up(size, UNIT);
-    keys->recorded = side;
-    keys->records = sj_arena_allocate(arena, keys->sources[side].rows * keys->record_size);
-    return keys->records != NULL;
+    codec->record_size = sj_round_up(size, UNIT);
+    codec->recorded = side;
+    codec->records = sj_arena_allocate(arena, codec->sources[side].rows * codec->record_size);
+    return codec->records != NULL;
 }
 
 /* A string too long for its field is cut short. Its length then sets it apart from all that fit. */
@@ -115,10 +115,10 @@ SJ_INLINE void write_strings(size_t size, const sj_value *values, size_t n, size
     }
 }
 
-void sj_records_write(const sj_keys *keys, const sj_field *field, sj_slice *slice, sj_value *values,
-                      uint64_t *words, char *to) {
-    const size_t n = slice->count, stride = keys->record_size, size = field->record_size;
-    if (field == keys->fields + keys->count - 1 && field->record_at + size < stride)
+void sj_records_write(const sj_codec *codec, const sj_field *field, sj_slice *slice,
+                      sj_value *values, uint64_t *words, char *to) {
+    const size_t n = slice->count, stride = codec->record_size, size = field->record_size;
+    if (field == codec->fields + codec->count - 1 && field->record_at + size < stride)
         for (size_t i = 0; i < n; i++)
             sj_store(to + (i + 1) * stride - sizeof *words, 0, sizeof *words, 0);
     to += field->record_at;
@@ -160,8 +160,8 @@ SJ_INLINE void hash_body(size_t size, const char *records, size_t n, uint64_t *w
     }
 }
 
-void sj_records_hash(const sj_keys *keys, const char *records, size_t n, uint64_t *words) {
-    BY_SIZE(hash_body, keys->record_size, records, n, words);
+void sj_records_hash(const sj_codec *codec, const char *records, size_t n, uint64_t *words) {
+    BY_SIZE(hash_body, codec->record_size, records, n, words);
 }
 
 SJ_INLINE void differ_body(size_t size, const char *kept, sj_records own, const uint32_t *own_rows,
@@ -182,9 +182,9 @@ SJ_INLINE void differ_body(size_t size, const char *kept, sj_records own, const 
     }
 }
 
-size_t sj_records_differ(const sj_keys *keys, sj_records own, const uint32_t *const rows[2],
+size_t sj_records_differ(const sj_codec *codec, sj_records own, const uint32_t *const rows[2],
                          size_t n, sj_mask *differ) {
     sj_mask_fill(differ, false);
-    BY_SIZE(differ_body, keys->record_size, keys->records, own, rows[0], rows[1], n, differ);
+    BY_SIZE(differ_body, codec->record_size, codec->records, own, rows[0], rows[1], n, differ);
     return sj_mask_count(differ, n);
 }

@@ -15,5 +15,5 @@ typedef struct {
 } sj_sample;
 
 /* Of about `wanted` rows, or all there are. Empty if the join fails. */
-sj_sample sj_sample_take(sj_encoder *encoder, const sj_keys *keys, sj_side side, size_t wanted,
+sj_sample sj_sample_take(sj_encoder *encoder, const sj_codec *codec, sj_side side, size_t wanted,
                          sj_arena *arena);

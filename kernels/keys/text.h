@@ -2,7 +2,7 @@
  * decimal digits. That covers most codes and identifiers, which then join like integers. */
 #pragma once
 
-#include "keys/read.h"
+#include "arrow/read.h"
 
 enum { SJ_TEXT_BYTES = 7, SJ_TEXT_DIGITS = 15 };
 

@@ -7,7 +7,7 @@ static size_t stripe_rows(const sj_partition *part) {
 
 static size_t remainder_start(const sj_partition *part, size_t way) {
     const size_t striped = stripe_rows(part) * part->ways * part->stripes;
-    return striped + sj_slice_start(part->length - striped, way, part->ways);
+    return striped + sj_part_start(part->length - striped, way, part->ways);
 }
 
 size_t sj_partition_rows(sj_partition partition) {

@@ -57,7 +57,7 @@ static sj_partition reorder(sj_partition partition, size_t step, sj_arena *arena
     for (sj_batch batch; sj_partition_read(&reader, &batch);)
         for (size_t i = 0; i < batch.count; i++) {
             const uint64_t code = sj_code_at(batch.codes, i, width);
-            *next++ = (tuple){sj_top(code, width), (uint32_t)code, batch.rows[i]};
+            *next++ = (tuple){sj_high_bits(code, width), (uint32_t)code, batch.rows[i]};
         }
     sort_by_top(tuples, tuples + n, n);
     sort_ties(tuples, n);

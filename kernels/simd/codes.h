@@ -120,7 +120,7 @@ SJ_INLINE void scale_body(size_t width, const void *codes, size_t n, uint32_t fa
                                    vec_splat(-stride)));
 #endif
     for (; i < n; i++)
-        out[i] = sj_scale(sj_top(sj_load(codes, i, width), width), factor, range) & -stride;
+        out[i] = sj_scale(sj_high_bits(sj_load(codes, i, width), width), factor, range) & -stride;
 }
 
 static void scale(size_t width, const void *codes, size_t n, uint32_t factor, uint32_t range,
@@ -139,7 +139,7 @@ SJ_INLINE void route_body(size_t width, const void *codes, size_t n, uint32_t pa
     }
 #endif
     for (; i < n; i++) {
-        const uint32_t top = sj_top(sj_load(codes, i, width), width);
+        const uint32_t top = sj_high_bits(sj_load(codes, i, width), width);
         out[i] = sj_scale(top, 1, partitions) * dop + sj_worker_of(top, dop);
     }
 }

@@ -5,7 +5,7 @@
 
 /* What a lookup can give besides a value. No row or group is numbered this high. */
 #define SJ_MISS UINT32_MAX
-#define SJ_SPILLED (UINT32_MAX - 1) /* not in this bucket, but perhaps in the next */
+#define SJ_OVERFLOWED (UINT32_MAX - 1) /* not in this bucket, but perhaps in the next */
 
 /* How one key column becomes some of the bits of a word. */
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 /* One cache line of distinct codes and their values: four 64-bit codes or seven 32-bit ones.
  *
  * A lookup takes values[first slot that equals the code], or values[slot count] if none does, so
- * it needs no branch. That last value is SJ_MISS until the bucket overflows, then SJ_SPILLED.
+ * it needs no branch. That last value is SJ_MISS until the bucket overflows, then SJ_OVERFLOWED.
  * An empty bucket is all ones. Slots fill in order, so a code that equals an empty slot finds its
  * own slot first or else SJ_MISS: no code is reserved. */
 typedef struct {

@@ -37,7 +37,7 @@ SJ_INLINE size_t insert_body(size_t width, sj_bucket_span span, const uint32_t *
                 next_id++;
                 break;
             }
-            bucket->values[slots] = SJ_SPILLED;
+            bucket->values[slots] = SJ_OVERFLOWED;
             at = at + SJ_BUCKET_STRIDE == span.end ? span.begin : at + SJ_BUCKET_STRIDE;
         }
     }
@@ -102,7 +102,8 @@ SJ_INLINE void gather_body(size_t width, const uint32_t *array, uint32_t factor,
         out[i] = array[out[i]];
 #endif
     for (; i < batch.count; i++)
-        out[i] = array[sj_scale(sj_top(sj_load(batch.codes, i, width), width), factor, range)];
+        out[i] =
+            array[sj_scale(sj_high_bits(sj_load(batch.codes, i, width), width), factor, range)];
 }
 
 static void gather(size_t width, const uint32_t *array, uint32_t factor, uint32_t range,

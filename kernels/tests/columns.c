@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "keys/type.h"
+#include "arrow/type.h"
 
 enum { LONGEST_TEXT = 200, RUBBISH = 0x5A };
 
@@ -169,7 +169,7 @@ test_input test_input_create(const model_table *table, const column_style *style
     sj_int128 *values = test_allocate(table->count * sizeof *values);
     for (size_t chunk = 0, begin = 0, end = 0; chunk < chunks; chunk++, begin = end) {
         if (chunk % 4 != 1 || chunk + 1 == chunks)
-            end = sj_slice_start(table->count, chunk + 1, chunks);
+            end = sj_part_start(table->count, chunk + 1, chunks);
         for (size_t key = 0; key < keys; key++) {
             for (size_t row = begin; row < end; row++)
                 values[row - begin] = table->rows[row].keys[key];

@@ -57,7 +57,7 @@ static void patterned_keys_spread_over_partitions_and_workers(void **state) {
                 for (uint64_t i = 0; i < KEYS; i++) {
                     const uint64_t key = i * strides[s] << shift;
                     const uint32_t top =
-                        sj_top(width == 8 ? sj_mix64(key) : sj_mix32((uint32_t)key), width);
+                        sj_high_bits(width == 8 ? sj_mix64(key) : sj_mix32((uint32_t)key), width);
                     counts[sj_scale(top, 1, WAYS)][sj_worker_of(top, WAYS)]++;
                 }
                 for (size_t cell = 0; cell < (size_t)WAYS * WAYS; cell++)

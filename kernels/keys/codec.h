@@ -6,7 +6,7 @@
  * and every match is then verified, against records (records.h) or the columns. */
 #pragma once
 
-#include "keys/read.h"
+#include "arrow/read.h"
 #include "runtime/job.h"
 #include "simd/primitives.h"
 
@@ -57,15 +57,15 @@ typedef struct {
     size_t record_size; /* 0: there are none */
     sj_side recorded;
     char *records; /* that side's, by row; encoding it writes them */
-} sj_keys;
+} sj_codec;
 
 /* Pairs up `count` columns of two checked inputs: those listed or, without a list, the first. On
  * failure the join has failed. */
-bool sj_keys_init(sj_keys *keys, const sj_input *const inputs[2], const size_t *columns,
-                  size_t count, bool nulls_equal, const sj_primitives *simd, sj_arena *arena);
+bool sj_codec_init(sj_codec *codec, const sj_input *const inputs[2], const size_t *columns,
+                   size_t count, bool nulls_equal, const sj_primitives *simd, sj_arena *arena);
 
 /* Puts another checked input, whose values must fit the fields, in place of one side. */
-bool sj_keys_substitute(sj_keys *keys, sj_side side, const sj_input *input, sj_arena *arena);
+bool sj_codec_substitute(sj_codec *codec, sj_side side, const sj_input *input, sj_arena *arena);
 
 typedef struct {
     bool measure[2];     /* an unmeasured side's keys share a code wherever they cannot match */
@@ -74,12 +74,12 @@ typedef struct {
 } sj_code_goal;
 
 /* Measures the keys as far as that can shorten them, and settles the form of the codes. */
-bool sj_keys_choose_codes(sj_keys *keys, sj_code_goal goal, sj_job *job, sj_arena *arena);
+bool sj_codec_choose_codes(sj_codec *codec, sj_code_goal goal, sj_job *job, sj_arena *arena);
 
-bool sj_keys_any_null(const sj_keys *keys, sj_side side);
+bool sj_codec_any_null(const sj_codec *codec, sj_side side);
 
 /* Fails the join if a slice of that key has a fault. */
-bool sj_keys_accept(const sj_keys *keys, const sj_slice *slice, sj_side side, size_t key);
+bool sj_codec_accept(const sj_codec *codec, const sj_slice *slice, sj_side side, size_t key);
 
 /* The width, besides 8, in which the field's columns can be used as they are. */
 SJ_INLINE size_t sj_field_native_width(const sj_field *field) {
@@ -88,5 +88,5 @@ SJ_INLINE size_t sj_field_native_width(const sj_field *field) {
 
 /* Marks each i for which the keys of rows[0][i] and rows[1][i] differ, and returns their number.
  * Two NULLs are equal here: only under nulls_equal do they get this far. */
-size_t sj_keys_differ(const sj_keys *keys, const sj_side sides[2], const uint32_t *const rows[2],
+size_t sj_keys_differ(const sj_codec *codec, const sj_side sides[2], const uint32_t *const rows[2],
                       size_t n, sj_mask *mask);

@@ -1,4 +1,4 @@
-#include "local/merge.h"
+#include "join/merge.h"
 
 /* Moves the rows whose key equals the first row's to the front, and returns their number. */
 static size_t gather_equal(const sj_table *table, uint32_t *rows, size_t n) {
@@ -39,7 +39,7 @@ static bool form_groups(sj_table *table, uint64_t *codes, size_t n, uint64_t *co
         codes[groups] = codes[begin];
         begin += count;
     }
-    table->slice_key_counts[0] = groups;
+    table->segment_key_counts[0] = groups;
     return true;
 }
 
@@ -57,7 +57,7 @@ bool sj_merge_build(sj_table *table, const sj_local *local, sj_side side, sj_par
                         .runs = sj_arena_allocate(arena, (n + SJ_SLACK) * sizeof(uint32_t)),
                         .marks = sj_needs_marks(local, side) ? sj_arena_zeroed(arena, n) : NULL,
                         .mark_sets = 1,
-                        .slice_key_counts = sj_arena_zeroed(arena, sizeof(size_t))};
+                        .segment_key_counts = sj_arena_zeroed(arena, sizeof(size_t))};
     if (sj_failed(&local->job->outcome))
         return false;
     size_t at = 0;
@@ -70,7 +70,7 @@ bool sj_merge_build(sj_table *table, const sj_local *local, sj_side side, sj_par
 }
 
 size_t sj_merge_find(const sj_table *table, sj_batch sorted, uint32_t *found) {
-    const size_t groups = table->slice_key_counts[0], width = table->local->keys->width;
+    const size_t groups = table->segment_key_counts[0], width = table->local->keys->width;
     size_t at = 0;
     /* Any thread may get any batch, so each finds its own place to start. */
     for (size_t high = sorted.count ? groups : 0; at < high;) {

@@ -4,8 +4,8 @@
  * dictionary, with an entry for each run. */
 #include <stdlib.h>
 
-#include "keys/decode.h"
-#include "keys/extension.h"
+#include "arrow/decode.h"
+#include "arrow/extension.h"
 #include "skewjoin/arrow.h"
 
 enum { LEVELS = SJ_MOST_LEVELS + 2 }; /* with the values, and one too many for the message */

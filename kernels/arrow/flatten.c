@@ -1,6 +1,6 @@
-#include "keys/flatten.h"
+#include "arrow/flatten.h"
 
-#include "keys/read.h"
+#include "arrow/read.h"
 
 enum { LONGEST_COPIED = 32 };
 

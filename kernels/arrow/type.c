@@ -1,4 +1,4 @@
-#include "keys/type.h"
+#include "arrow/type.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "local/table.h"
+#include "join/table.h"
 
 /* Fullness is checked between batches, so a guess leaves room for one more. */
 enum { LEAST_GUESS = 2 * SJ_BATCH };
@@ -6,25 +6,25 @@ enum { LEAST_GUESS = 2 * SJ_BATCH };
 enum { MOST_MARK_SETS = 16 };
 
 bool sj_table_init(sj_table *table, const sj_local *local, sj_side side, sj_index_shape shape,
-                   sj_guess guess, size_t rows, size_t slice_rows, unsigned probers,
+                   sj_guess guess, size_t rows, size_t segment_rows, unsigned probers,
                    sj_arena *arena) {
-    const size_t slices = (size_t)1 << shape.slice_bits;
+    const size_t segments = (size_t)1 << shape.segment_bits;
     const bool marks = sj_needs_marks(local, side);
-    guess.slice_keys = sj_min(sj_max(guess.slice_keys, LEAST_GUESS), slice_rows);
+    guess.segment_keys = sj_min(sj_max(guess.segment_keys, LEAST_GUESS), segment_rows);
     guess.repeats = guess.repeats && (marks || local->rule.pairs);
     *table = (sj_table){.local = local,
                         .side = side,
                         .guess = guess,
                         .probers = probers,
                         .mark_sets = (unsigned)sj_min(probers, MOST_MARK_SETS),
-                        .slice_groups = sj_min(guess.slice_keys + SJ_BATCH, slice_rows),
-                        .slice_key_counts = sj_arena_zeroed(arena, slices * sizeof(size_t))};
-    const size_t groups = slices * table->slice_groups;
-    if (groups >= SJ_SPILLED) {
+                        .segment_groups = sj_min(guess.segment_keys + SJ_BATCH, segment_rows),
+                        .segment_key_counts = sj_arena_zeroed(arena, segments * sizeof(size_t))};
+    const size_t groups = segments * table->segment_groups;
+    if (groups >= SJ_OVERFLOWED) {
         sj_fail(&local->job->outcome, SJ_INVALID, "too many keys for one table; use radix");
         return false;
     }
-    sj_index_init(&table->index, shape, guess.slice_keys, arena);
+    sj_index_init(&table->index, shape, guess.segment_keys, arena);
     /* Only if it has all of a side's rows are their numbers dense enough to mark. */
     if (guess.repeats || (marks && rows < local->keys->sources[side].rows))
         table->groups = sj_arena_allocate(arena, groups * sizeof *table->groups);
@@ -36,20 +36,20 @@ bool sj_table_init(sj_table *table, const sj_local *local, sj_side side, sj_inde
     return !sj_failed(&local->job->outcome);
 }
 
-void sj_table_marked_range(const sj_table *table, size_t slice, size_t range[2]) {
+void sj_table_marked_range(const sj_table *table, size_t segment, size_t range[2]) {
     if (table->groups) {
-        range[0] = slice * table->slice_groups;
-        range[1] = range[0] + table->slice_key_counts[slice];
+        range[0] = segment * table->segment_groups;
+        range[1] = range[0] + table->segment_key_counts[segment];
         return;
     }
     const size_t rows = table->local->keys->sources[table->side].rows;
-    range[0] = rows * slice >> table->index.shape.slice_bits;
-    range[1] = rows * (slice + 1) >> table->index.shape.slice_bits;
+    range[0] = rows * segment >> table->index.shape.segment_bits;
+    range[1] = rows * (segment + 1) >> table->index.shape.segment_bits;
 }
 
 size_t sj_table_differ(const sj_table *table, sj_side side, const sj_records *records,
                        const uint32_t *rows, const uint32_t *witnesses, size_t n, sj_mask *differ) {
-    const sj_keys *keys = table->local->keys;
+    const sj_codec *keys = table->local->keys;
     const uint32_t *const both[2] = {rows, witnesses};
     return keys->records && records
                ? sj_records_differ(keys, *records, both, n, differ)
@@ -58,7 +58,7 @@ size_t sj_table_differ(const sj_table *table, sj_side side, const sj_records *re
 
 typedef struct {
     const sj_table *table;
-    size_t slice;
+    size_t segment;
     uint32_t first_id;
     size_t keys;
 } filler;
@@ -69,7 +69,7 @@ static size_t insert_codes(filler *self, sj_batch batch, uint32_t *found) {
     const uint32_t *rows = batch.rows, first_new = self->first_id + (uint32_t)self->keys;
     if (table->groups)
         batch.rows = NULL;
-    const size_t added = sj_index_insert(&table->index, self->slice, batch, first_new, found);
+    const size_t added = sj_index_insert(&table->index, self->segment, batch, first_new, found);
     self->keys += added;
     if (!table->groups)
         return added;
@@ -95,7 +95,7 @@ static void separate_collisions(filler *self, sj_batch batch, uint32_t *found) {
         at[n] = i;
         rows[n] = batch.rows[i];
         codes[n] = sj_load(batch.codes, i, 8);
-        witnesses[n] = sj_table_witness(table, found[i]);
+        witnesses[n] = sj_table_first_row(table, found[i]);
         n += witnesses[n] != rows[n];
     }
     sj_mask differ;
@@ -111,7 +111,7 @@ static void separate_collisions(filler *self, sj_batch batch, uint32_t *found) {
         insert_codes(self, sj_batch_of(codes, rows, n), values);
         for (size_t j = 0; j < n; j++) {
             found[at[j]] = values[j];
-            witnesses[j] = sj_table_witness(table, values[j]);
+            witnesses[j] = sj_table_first_row(table, values[j]);
         }
     }
 }
@@ -139,25 +139,25 @@ static bool guess_holds(const filler *self, size_t seen, size_t rows, sj_guess *
     const sj_table *table = self->table;
     const bool repeats_matter = table->marks || table->local->rule.pairs;
     const bool surprised = self->keys < seen && repeats_matter && !table->guess.repeats;
-    const bool full = self->keys > table->guess.slice_keys;
+    const bool full = self->keys > table->guess.segment_keys;
     better->repeats |= surprised;
     if (full) {
         /* The rest may be all one key, so the extrapolation is capped. */
         const size_t likely =
             sj_clamp(self->keys * rows / sj_max(seen, 1), 2 * self->keys, 8 * self->keys);
-        better->slice_keys = sj_max(better->slice_keys, likely);
+        better->segment_keys = sj_max(better->segment_keys, likely);
     }
     return !surprised && !full;
 }
 
-bool sj_table_fill(const sj_table *table, size_t slice, sj_partition rows, size_t earlier_rows,
+bool sj_table_fill(const sj_table *table, size_t segment, sj_partition rows, size_t earlier_rows,
                    sj_guess *better, sj_arena *temporary) {
     const size_t row_count = sj_partition_rows(rows);
     uint32_t *ids = NULL, scratch[SJ_BATCH];
     if (table->runs && !(ids = sj_arena_allocate(temporary, row_count * sizeof *ids)))
         return false;
-    filler self = {table, slice, (uint32_t)(slice * table->slice_groups), 0};
-    sj_index_clear(&table->index, slice);
+    filler self = {table, segment, (uint32_t)(segment * table->segment_groups), 0};
+    sj_index_clear(&table->index, segment);
 
     sj_partition_reader reader = {.partition = rows};
     size_t seen = 0;
@@ -173,9 +173,9 @@ bool sj_table_fill(const sj_table *table, size_t slice, sj_partition rows, size_
     }
     if (ids)
         place_runs(&self, rows, ids, earlier_rows);
-    table->slice_key_counts[slice] = self.keys;
+    table->segment_key_counts[segment] = self.keys;
     size_t range[2];
-    sj_table_marked_range(table, slice, range);
+    sj_table_marked_range(table, segment, range);
     for (size_t set = 0; table->marks && set < table->mark_sets; set++)
         memset((void *)(table->marks + set * table->mark_stride + range[0]), 0,
                range[1] - range[0]);

@@ -1,5 +1,5 @@
 /* Pairing the two sides' columns into fields. */
-#include "keys/keys.h"
+#include "keys/codec.h"
 
 /* Bits that a domain needs to hold this type's values. */
 static unsigned bits_in_domain(sj_storage storage, bool signed_domain) {
@@ -34,26 +34,26 @@ static void choose_form(sj_field *field) {
     field->packing = (sj_packing){.wrap = sj_low_mask(bits), .limit = sj_low_mask(bits)};
 }
 
-bool sj_keys_init(sj_keys *keys, const sj_input *const inputs[2], const size_t *columns,
-                  size_t count, bool nulls_equal, const sj_primitives *simd, sj_arena *arena) {
-    *keys = (sj_keys){
+bool sj_codec_init(sj_codec *codec, const sj_input *const inputs[2], const size_t *columns,
+                   size_t count, bool nulls_equal, const sj_primitives *simd, sj_arena *arena) {
+    *codec = (sj_codec){
         .simd = simd, .outcome = arena->budget->outcome, .count = count, .hash_mask = UINT64_MAX};
-    keys->fields = sj_arena_zeroed(arena, keys->count * sizeof *keys->fields);
-    if (!keys->fields || !sj_source_init(&keys->sources[SJ_LEFT], inputs[SJ_LEFT], arena) ||
-        !sj_source_init(&keys->sources[SJ_RIGHT], inputs[SJ_RIGHT], arena))
+    codec->fields = sj_arena_zeroed(arena, codec->count * sizeof *codec->fields);
+    if (!codec->fields || !sj_source_init(&codec->sources[SJ_LEFT], inputs[SJ_LEFT], arena) ||
+        !sj_source_init(&codec->sources[SJ_RIGHT], inputs[SJ_RIGHT], arena))
         return false;
 
-    for (size_t key = 0; key < keys->count; key++) {
-        sj_field *field = &keys->fields[key];
+    for (size_t key = 0; key < codec->count; key++) {
+        sj_field *field = &codec->fields[key];
         field->column = columns ? columns[key] : key;
         field->null_is_value = nulls_equal;
         for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
             sj_type_of(&inputs[side]->columns[field->column], &field->types[side]);
             field->null_is_value = field->null_is_value &&
-                                   sj_source_may_hold_nulls(&keys->sources[side], field->column);
+                                   sj_source_may_hold_nulls(&codec->sources[side], field->column);
         }
         if (!sj_types_reconcile(field->types)) {
-            sj_fail(keys->outcome, SJ_BAD_TYPE,
+            sj_fail(codec->outcome, SJ_BAD_TYPE,
                     "key %zu is %s on the left and %s on the right, which cannot be compared "
                     "exactly; cast one of them",
                     key + 1, field->types[SJ_LEFT].name, field->types[SJ_RIGHT].name);
@@ -86,47 +86,47 @@ static bool adapt(const sj_field *field, const sj_type *own, sj_type *given) {
     return comparable;
 }
 
-bool sj_keys_substitute(sj_keys *keys, sj_side side, const sj_input *input, sj_arena *arena) {
-    sj_field *fields = sj_arena_allocate(arena, keys->count * sizeof *fields);
-    for (size_t key = 0; fields && key < keys->count; key++) {
-        const sj_type *own = &keys->fields[key].types[side];
+bool sj_codec_substitute(sj_codec *codec, sj_side side, const sj_input *input, sj_arena *arena) {
+    sj_field *fields = sj_arena_allocate(arena, codec->count * sizeof *fields);
+    for (size_t key = 0; fields && key < codec->count; key++) {
+        const sj_type *own = &codec->fields[key].types[side];
         sj_type *given = &fields[key].types[side];
-        fields[key] = keys->fields[key];
+        fields[key] = codec->fields[key];
         fields[key].dictionary_words[side] = NULL;
         sj_type_of(&input->columns[fields[key].column], given);
         if (!adapt(&fields[key], own, given)) {
-            sj_fail(keys->outcome, SJ_BAD_TYPE, "%s key %zu is %s, but its popular values are %s",
+            sj_fail(codec->outcome, SJ_BAD_TYPE, "%s key %zu is %s, but its popular values are %s",
                     sj_side_name(side), key + 1, own->name, given->name);
             return false;
         }
     }
-    keys->fields = fields;
-    return fields && sj_source_init(&keys->sources[side], input, arena);
+    codec->fields = fields;
+    return fields && sj_source_init(&codec->sources[side], input, arena);
 }
 
-bool sj_keys_accept(const sj_keys *keys, const sj_slice *slice, sj_side side, size_t key) {
+bool sj_codec_accept(const sj_codec *codec, const sj_slice *slice, sj_side side, size_t key) {
     if (slice->fault == SJ_SLICE_MALFORMED)
-        sj_fail(keys->outcome, SJ_INVALID,
+        sj_fail(codec->outcome, SJ_INVALID,
                 "%s key %zu is malformed: an offset, view or dictionary index is out of bounds",
                 sj_side_name(side), key + 1);
     else if (slice->fault == SJ_SLICE_INCOMPARABLE)
-        sj_fail(keys->outcome, SJ_BAD_TYPE,
+        sj_fail(codec->outcome, SJ_BAD_TYPE,
                 "%s key %zu is %s, and holds a value that cannot be compared exactly with %s; "
                 "cast one of them",
                 sj_side_name(side), key + 1, slice->type->name,
-                keys->fields[key].types[sj_other(side)].name);
+                codec->fields[key].types[sj_other(side)].name);
     return slice->fault == SJ_SLICE_SOUND;
 }
 
-bool sj_keys_any_null(const sj_keys *keys, sj_side side) {
-    const sj_source *source = &keys->sources[side];
+bool sj_codec_any_null(const sj_codec *codec, sj_side side) {
+    const sj_source *source = &codec->sources[side];
     sj_slice slice;
-    for (size_t key = 0; key < keys->count; key++) {
-        const sj_type *type = &keys->fields[key].types[side];
+    for (size_t key = 0; key < codec->count; key++) {
+        const sj_type *type = &codec->fields[key].types[side];
         const size_t rows =
-            sj_source_may_hold_nulls(source, keys->fields[key].column) ? source->rows : 0;
+            sj_source_may_hold_nulls(source, codec->fields[key].column) ? source->rows : 0;
         for (size_t row = 0; row < rows; row += slice.count) {
-            sj_slice_open(&slice, type, source, keys->fields[key].column,
+            sj_slice_open(&slice, type, source, codec->fields[key].column,
                           sj_source_stretch(source, row, rows));
             if (slice.nullable && sj_mask_count(&slice.valid, slice.count) < slice.count)
                 return true;

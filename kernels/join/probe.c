@@ -1,7 +1,7 @@
-#include "local/probe.h"
+#include "join/probe.h"
 
-#include "local/emit.h"
-#include "local/merge.h"
+#include "join/emit.h"
+#include "join/merge.h"
 
 enum { LEDGER_SEEN = 1, LEDGER_MATCHED = 2 };
 
@@ -31,7 +31,7 @@ static size_t verify(const sj_table *table, sj_batch batch, const sj_records *re
     for (uint32_t step = 0; n; step++) {
         for (size_t j = 0; j < n; j++) {
             rows[j] = batch.rows[at[j]];
-            witnesses[j] = sj_table_witness(table, found[at[j]]);
+            witnesses[j] = sj_table_first_row(table, found[at[j]]);
         }
         comparisons += n;
         if (!sj_table_differ(table, sj_other(table->side), records, rows, witnesses, n, &mask))
@@ -115,7 +115,7 @@ size_t sj_probe(const sj_table *table, sj_batch batch, const sj_records *records
 }
 
 static void report(const sj_table *table, size_t id, sj_ledger *ledger) {
-    const uint32_t first_row = sj_table_witness(table, (uint32_t)id);
+    const uint32_t first_row = sj_table_first_row(table, (uint32_t)id);
     const uint32_t *rows = table->runs ? table->runs + table->groups[id].start : &first_row;
     const bool matched = atomic_load_explicit(&table->marks[id], memory_order_relaxed);
     for (size_t i = 0; i < (table->runs ? table->groups[id].count : 1); i++)
@@ -140,11 +140,11 @@ static size_t find_bytes(const sj_primitives *simd, const atomic_uchar *bytes, u
     return simd->select(&mask, (uint32_t)first, n, positions);
 }
 
-void sj_probe_finish(const sj_table *table, size_t slice, sj_ledger *ledger, sj_output *output) {
+void sj_probe_finish(const sj_table *table, size_t segment, sj_ledger *ledger, sj_output *output) {
     if (!table->marks)
         return;
     size_t range[2];
-    sj_table_marked_range(table, slice, range);
+    sj_table_marked_range(table, segment, range);
     const size_t first = range[0], end = range[1];
     merge_marks(table, first, end);
     for (size_t id = first; ledger && id < end; id++)

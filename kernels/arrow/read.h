@@ -1,9 +1,9 @@
 /* Reading key values out of every Arrow layout, a stretch of rows at a time. */
 #pragma once
 
+#include "arrow/source.h"
+#include "arrow/type.h"
 #include "base/bitmap.h"
-#include "keys/source.h"
-#include "keys/type.h"
 
 /* How far ahead to prefetch scattered keys, and strings that lie end to end. Each loop prefetches
  * for itself, because a CPU drops prefetches that come in a burst. */

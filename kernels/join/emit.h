@@ -1,8 +1,8 @@
 /* From what a lookup found to rows of output. */
 #pragma once
 
-#include "local/output.h"
-#include "local/table.h"
+#include "join/output.h"
+#include "join/table.h"
 
 /* A batch of index values, and the probe rows that found them. */
 typedef struct {

@@ -1,6 +1,6 @@
-#include "keys/source.h"
+#include "arrow/source.h"
 
-#include "keys/decode.h"
+#include "arrow/decode.h"
 
 static bool same_text(const char *a, const char *b) {
     return a == b || (a && b && strcmp(a, b) == 0);

@@ -1,4 +1,4 @@
-#include "keys/extension.h"
+#include "arrow/extension.h"
 
 #include <stdio.h>
 #include <stdlib.h>

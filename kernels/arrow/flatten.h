@@ -1,7 +1,7 @@
 /* One column as a single plain chunk, which row numbers can then index like a dictionary. */
 #pragma once
 
-#include "keys/source.h"
+#include "arrow/source.h"
 
 /* Copies the column only if it is chunked or encoded, and then at most 32 bytes a row: longer
  * values are pointed at, since many rows may share one. On failure the join has failed. */

@@ -1,6 +1,6 @@
-#include "keys/read.h"
+#include "arrow/read.h"
 
-#include "keys/decode.h"
+#include "arrow/decode.h"
 
 SJ_INLINE void words_body(sj_layout layout, size_t width, const void *restrict values, size_t first,
                           const uint64_t *picks, size_t n, uint64_t *restrict out) {

@@ -1,4 +1,4 @@
-#include "local/output.h"
+#include "join/output.h"
 
 #include "base/pages.h"
 

@@ -18,7 +18,7 @@ typedef struct {
 
 /* What every local join within one join has in common. */
 typedef struct {
-    const sj_keys *keys;
+    const sj_codec *keys;
     sj_job *job;
     sj_rule rule;
     bool count_only;
@@ -35,7 +35,7 @@ typedef atomic_uchar sj_ledger;
 
 /* A table is sized on a guess. A build that proves it wrong stops early with a better one. */
 typedef struct {
-    size_t slice_keys;
+    size_t segment_keys;
     bool repeats;
 } sj_guess;
 
@@ -46,7 +46,7 @@ typedef struct {
     sj_index index;
     const uint64_t *sorted;  /* instead of the index, in a merge join: each group's code */
     sj_ledger *probe_ledger; /* if other workers hold the same probe rows */
-    sj_group *groups; /* NULL: the index holds rows. Slice s has ids from s * slice_groups. */
+    sj_group *groups; /* NULL: the index holds rows. Slice s has ids from s * segment_groups. */
     uint32_t *runs;   /* NULL: no group's rows are needed beyond its first */
     /* By index value: some probe row matched. NULL if the rule does not ask. Threads that all probe
      * one table have sets of their own, or they would keep taking lines from each other. */
@@ -54,29 +54,31 @@ typedef struct {
     unsigned probers, mark_sets;
     size_t mark_stride;
     bool far; /* from the cache */
-    size_t slice_groups;
-    size_t *slice_key_counts;
+    size_t segment_groups;
+    size_t *segment_key_counts;
 } sj_table;
 
-/* For `rows` rows in all, of which no slice has more than `slice_rows`, and `probers` threads. */
+/* For `rows` rows in all, of which no segment has more than `segment_rows`, and `probers` threads.
+ */
 bool sj_table_init(sj_table *table, const sj_local *local, sj_side side, sj_index_shape shape,
-                   sj_guess guess, size_t rows, size_t slice_rows, unsigned probers,
+                   sj_guess guess, size_t rows, size_t segment_rows, unsigned probers,
                    sj_arena *arena);
 
-/* Builds one slice, whose runs go after `earlier_rows` rows. Returns false if the join has failed
+/* Builds one segment, whose runs go after `earlier_rows` rows. Returns false if the join has failed
  * or the guess was wrong, and then raises *better. */
-bool sj_table_fill(const sj_table *table, size_t slice, sj_partition rows, size_t earlier_rows,
+bool sj_table_fill(const sj_table *table, size_t segment, sj_partition rows, size_t earlier_rows,
                    sj_guess *better, sj_arena *temporary);
 
-/* Builds a table of one slice, guessing again as often as needed. Resets `arena` first. */
+/* Builds a table of one segment, guessing again as often as needed. Resets `arena` first. */
 bool sj_table_build(sj_table *table, const sj_local *local, sj_side side, sj_index_shape shape,
                     sj_guess guess, sj_partition rows, sj_arena *arena);
 
-/* The index values, from range[0] to range[1] - 1, whose marks a filled slice clears and reads. */
-void sj_table_marked_range(const sj_table *table, size_t slice, size_t range[2]);
+/* The index values, from range[0] to range[1] - 1, whose marks a filled segment clears and reads.
+ */
+void sj_table_marked_range(const sj_table *table, size_t segment, size_t range[2]);
 
 /* The row whose key stands for an index value's. */
-SJ_INLINE uint32_t sj_table_witness(const sj_table *table, uint32_t value) {
+SJ_INLINE uint32_t sj_table_first_row(const sj_table *table, uint32_t value) {
     return table->groups ? table->groups[value].first_row : value;
 }
 
@@ -86,7 +88,7 @@ size_t sj_table_differ(const sj_table *table, sj_side side, const sj_records *re
                        const uint32_t *rows, const uint32_t *witnesses, size_t n, sj_mask *differ);
 
 /* Different keys with one hash take successive codes, in the order of their arrival. The top half
- * stays, and with it the slice. */
+ * stays, and with it the segment. */
 SJ_INLINE uint64_t sj_next_code(uint64_t code, uint32_t steps) {
     return (code & ~(uint64_t)UINT32_MAX) | (uint32_t)(code + steps);
 }

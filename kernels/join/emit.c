@@ -1,4 +1,4 @@
-#include "local/emit.h"
+#include "join/emit.h"
 
 static void add_pairs(const sj_table *table, const uint32_t *build_rows, const uint32_t *probe_rows,
                       size_t n, sj_output *output) {

@@ -1,7 +1,7 @@
 /* Decoding one value of any Arrow layout, for the loops of read.c and compare.c. */
 #pragma once
 
-#include "keys/read.h"
+#include "arrow/read.h"
 
 enum { INLINE_VIEW_BYTES = 12 };
 
