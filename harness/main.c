@@ -2,9 +2,11 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "allocator.h"
-#include "run.h"
-#include "standard_output.h"
+#include "output/export.h"
+#include "run/run.h"
+#include "support/allocator.h"
+#include "support/interruption.h"
+#include "support/standard_output.h"
 
 enum { FIXED_L2 = 512 << 10, FIXED_L3 = 8 << 20 };
 
@@ -60,11 +62,11 @@ int main(int argc, char **argv) {
 
     if (failures)
         die(EXIT_WRONG, "%zu cells failed", failures);
-    if (record_interruption()) {
+    if (interruption_signal()) {
         standard_output_flush();
         /* Dying of the signal tells a calling shell to stop too. */
-        (void)signal(record_interruption(), SIG_DFL);
-        (void)raise(record_interruption());
+        (void)signal(interruption_signal(), SIG_DFL);
+        (void)raise(interruption_signal());
     }
     return EXIT_SUCCESS;
 }

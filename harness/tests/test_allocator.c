@@ -3,7 +3,7 @@
 #include <jemalloc/jemalloc.h>
 #include <string.h>
 
-#include "allocator.h"
+#include "support/allocator.h"
 #include "tests/testing.h"
 
 static extent_hooks_t *default_hooks, checked_hooks;

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "tests/testing.h"
-#include "zipf.h"
+#include "workloads/zipf.h"
 
 static void zipf_follows_its_law(void **state) {
     (void)state;

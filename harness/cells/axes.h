@@ -1,0 +1,81 @@
+/* The axes of the sweep. Parsing, help, names, the table and the result file all read AXES. */
+#pragma once
+
+#include "base/error.h"
+#include "cells/presets.h"
+
+/* The sweep varies later axes faster. Those before AXIS_JOIN shape the data, so each workload is
+ * generated once; cells that differ only from AXIS_ALGORITHM on are timed interleaved. */
+typedef enum {
+    AXIS_KEY,
+    AXIS_GROUP_ROWS,
+    AXIS_CHAIN,
+    AXIS_LAYOUT,
+    AXIS_LEFT_ROWS,
+    AXIS_RIGHT_ROWS,
+    AXIS_DUPLICATES,
+    AXIS_MATCH_RATE,
+    AXIS_RIGHT_SKEW,
+    AXIS_SKEW,
+    AXIS_HOT_FRACTION,
+    AXIS_NULL_FRACTION,
+    AXIS_JOIN,
+    AXIS_BUILD,
+    AXIS_PLACED_BY,
+    AXIS_STATISTICS,
+    AXIS_ROW_COST,
+    AXIS_THREADS,
+    AXIS_DOP,
+    AXIS_ALGORITHM,
+    AXIS_ISA,
+    AXIS_STRATEGY,
+    AXIS_COUNT
+} axis_id;
+
+typedef enum { LAYOUT_SPREAD, LAYOUT_DENSE, LAYOUT_SORTED } layout;
+
+/* The second join is on the right side's key, or on another of its columns. */
+typedef enum { CHAIN_NONE, CHAIN_SAME_KEY, CHAIN_PADDED } chain_shape;
+typedef enum { STATISTICS_EXACT, STATISTICS_NONE } statistics;
+
+typedef enum { VALUE_NAME, VALUE_WHOLE, VALUE_REAL } value_kind;
+
+typedef struct {
+    const char *flag; /* without the dashes */
+    value_kind kind;
+    const char *fallback; /* NULL: as many as there are threads */
+    const char *help;
+    double least, most;
+    sj_names library_names; /* for VALUE_NAME, unless there is `own_names` */
+    const char *(*own_names)(size_t index);
+} axis;
+
+extern const axis AXES[AXIS_COUNT];
+
+/* One point of the sweep. A name is held as its index. */
+typedef struct {
+    double at[AXIS_COUNT];
+    const preset_part *part; /* that it came from */
+    const char *scenario;    /* or NULL */
+    uint64_t seed;
+} cell;
+
+typedef struct {
+    char text[48];
+} short_text;
+
+/* NULL past the last. */
+const char *axis_name(const axis *self, size_t index);
+bool axis_parse(const axis *self, const char *text, double *value, sj_error *error);
+short_text axis_format(const axis *self, double value);
+
+/* The flag with underscores. */
+short_text axis_key(const axis *self);
+
+/* Whether two cells agree on every axis before `end`. */
+bool cells_agree(const cell *a, const cell *b, axis_id end);
+
+enum { LONGEST_NAME = 512 };
+
+/* Lists the axes that are not at their default, so a new axis renames no earlier result. */
+void cell_name(const cell *self, char *name, size_t size);

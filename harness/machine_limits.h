@@ -1,8 +1,0 @@
-/* What this machine's memory can do at best: the yardstick for kernels and joins. */
-#pragma once
-
-#include "record.h"
-
-/* Measures, prints and records the limits. Returns the bytes a second that one thread reads plus
- * writes when it copies within the cache; 0 if interrupted. */
-double measure_limits(record *results, const sj_machine *machine);

@@ -1,0 +1,57 @@
+#include "measure/figures.h"
+
+#include <math.h>
+
+/* Workers wait for each other between these tasks, but not between building and probing. */
+static const sj_phase TASKS[][2] = {{SJ_PHASE_PARTITION, SJ_PHASE_PARTITION},
+                                    {SJ_PHASE_WEIGH, SJ_PHASE_WEIGH},
+                                    {SJ_PHASE_BUILD, SJ_PHASE_PROBE},
+                                    {SJ_PHASE_FINISH, SJ_PHASE_FINISH}};
+
+double worker_seconds(const trial *self, const join_history *join, size_t worker, sj_phase first,
+                      sj_phase last) {
+    double seconds[self->kept];
+    for (size_t kept = 0; kept < self->kept; kept++) {
+        seconds[kept] = 0;
+        for (sj_phase phase = first; phase <= last; phase++)
+            seconds[kept] += join->workers[kept * join->stats.dop + worker].seconds[phase];
+    }
+    return median_of(seconds, self->kept);
+}
+
+static void add_times(figures *sum, const trial *measured, const join_history *join) {
+    const double serial = median_of(join->serial_seconds, measured->kept);
+    sum->modelled_seconds += join->stats.exchanged ? serial : NAN;
+    sum->work_seconds += serial;
+    for (size_t task = 0; task < SJ_COUNT(TASKS); task++) {
+        double slowest = 0;
+        for (size_t worker = 0; worker < join->stats.dop; worker++) {
+            const double seconds =
+                worker_seconds(measured, join, worker, TASKS[task][0], TASKS[task][1]);
+            slowest = fmax(slowest, seconds);
+            sum->work_seconds += seconds;
+        }
+        sum->modelled_seconds += slowest;
+    }
+}
+
+size_t count_exchanges(const sj_stats *joins, size_t count) {
+    size_t exchanges = 0;
+    for (const sj_stats *join = joins; join < joins + count; join++)
+        exchanges += (join->exchanges[SJ_LEFT] != NULL) + (join->exchanges[SJ_RIGHT] != NULL);
+    return exchanges;
+}
+
+figures figures_of(const trial *measured) {
+    figures sum = {.worst = measured->joins, .modelled_seconds = measured->kept ? 0 : NAN};
+    for (const join_history *join = measured->joins; join < measured->joins + measured->join_count;
+         join++) {
+        sum.worst = join->stats.overload > sum.worst->stats.overload ? join : sum.worst;
+        sum.replicated_rows += join->stats.replicated_rows;
+        sum.comparisons += join->stats.comparisons;
+        sum.exchanges += count_exchanges(&join->stats, 1);
+        if (measured->kept)
+            add_times(&sum, measured, join);
+    }
+    return sum;
+}

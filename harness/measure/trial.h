@@ -1,0 +1,44 @@
+/* One cell being measured: its runs, their verification, and the figures drawn from them. */
+#pragma once
+
+#include "measure/timing.h"
+#include "workloads/workload.h"
+
+enum { MOST_JOINS = 2 };
+
+/* One of a cell's joins, in one run of each repetition. */
+typedef struct {
+    sj_stats stats;           /* of the last run */
+    sj_worker_stats *workers; /* [kept run * dop + worker] */
+    double *serial_seconds;
+} join_history;
+
+typedef struct {
+    const cell *shape;
+    const workload *data;
+    sj_context *context;
+    char name[LONGEST_NAME];
+
+    sj_result *pending; /* the last run's, until it is checked */
+    sj_error error;     /* why the cell is not verified; empty if it is */
+    digest found;
+    size_t peak_bytes;
+
+    unsigned iterations, runs, kept, room;
+    size_t join_count;
+    join_history joins[MOST_JOINS];
+} trial;
+
+/* Warms up, and returns what to time. */
+gbench_case trial_start(trial *self, const cell *shape, const workload *data, sj_context *context,
+                        unsigned repetitions);
+
+SJ_INLINE bool trial_verified(const trial *self) {
+    return !self->error.message[0];
+}
+
+/* Runs the cell once more, untimed and with profiling. Returns the statistics of its joins, which
+ * last until trial_release; or NULL if the run failed or was interrupted. */
+const sj_stats *trial_profile(trial *self);
+
+void trial_release(trial *self);

@@ -1,0 +1,22 @@
+/* The table on standard output, and progress on standard error. */
+#pragma once
+
+#include "command_line/sweep.h"
+#include "measure/figures.h"
+
+typedef struct {
+    const sweep *plan;
+    int widths[AXIS_COUNT]; /* 0: the axis does not vary, and is stated once. -1: hidden. */
+    int label_width;
+    double began, last_report;
+    double work, work_done;
+    size_t cells_done;
+    double first_seconds; /* in a scenario, of the cell that the others are compared with */
+    bool terminal;
+} console;
+
+void console_open(console *self, const sweep *plan, const sj_machine *machine,
+                  unsigned repetitions);
+void console_row(console *self, const trial *measured, const timing *timed);
+void console_progress(console *self);
+void console_close(console *self);

@@ -1,0 +1,29 @@
+/* Timing cases, and the result file that their figures go to. docs/results.md has the format. */
+#pragma once
+
+#include <jansson.h>
+
+#include "command_line/options.h"
+#include "measure/timing.h"
+
+typedef struct {
+    const options *given;
+    json_t *context;
+    json_t *benchmarks; /* an array of entries for each case */
+    size_t families;
+} record;
+
+/* Exits if the file could not be written later. From here on, Ctrl-C only sets a flag. */
+void record_open(record *self, const options *given, const sj_machine *machine);
+
+/* Times the cases, interleaved. Returns false, and keeps nothing, if interrupted. */
+bool record_time(record *self, const gbench_case *cases, size_t count, timing *timings);
+
+/* A cell's axes as a JSON object. */
+json_t *record_axes(const cell *shape);
+
+/* Adds the members of `fields` to each of a case's entries, and releases it. */
+void record_describe(const timing *timed, json_t *fields);
+
+/* Writes the file, if one was asked for and anything finished. */
+void record_close(record *self);

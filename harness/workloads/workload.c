@@ -1,0 +1,265 @@
+#include "workloads/workload.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "support/allocator.h"
+#include "support/fatal.h"
+#include "support/parallel.h"
+#include "workloads/zipf.h"
+
+enum { GRAIN = 1 << 16 };
+
+bool workload_is_broadcast(const cell *shape) {
+    return strcmp(sj_name(SJ_NAMES_STRATEGY, (size_t)shape->at[AXIS_STRATEGY]), "broadcast") == 0;
+}
+
+static size_t distinct_keys(const cell *shape) {
+    return sj_divide_up((size_t)shape->at[AXIS_RIGHT_ROWS], (size_t)shape->at[AXIS_DUPLICATES]);
+}
+
+double workload_bytes(const cell *shape) {
+    const double left = shape->at[AXIS_LEFT_ROWS], right = shape->at[AXIS_RIGHT_ROWS];
+    const size_t keys = distinct_keys(shape);
+    const key_type *type = key_type_at((size_t)shape->at[AXIS_KEY]);
+    double key_bytes = 0;
+    for (size_t c = 0; c < type->count; c++)
+        key_bytes += (double)type->columns[c].width + (type->columns[c].text ? 8 : 0);
+
+    const double partners =
+        shape->at[AXIS_RIGHT_SKEW] > 0
+            ? right * zipf_coincidence(keys, shape->at[AXIS_SKEW], shape->at[AXIS_RIGHT_SKEW])
+            : right / (double)keys;
+    const double matching = left * (1 - shape->at[AXIS_NULL_FRACTION]) *
+                            fmin(shape->at[AXIS_MATCH_RATE] + shape->at[AXIS_HOT_FRACTION], 1);
+    const double pairs = shape->at[AXIS_JOIN] <= SJ_JOIN_FULL ? matching * partners : 0;
+    /* For each input row: its key, a partitioned copy, and its number while generating. */
+    const double copies =
+        workload_is_broadcast(shape) ? fmin(left, right) * shape->at[AXIS_DOP] : 0;
+    const double one_join = (left + right) * (key_bytes + fmin(key_bytes, 8) + 4 + 4) +
+                            (double)keys * 16 + copies * 12 + fmax(pairs, left) * 8;
+    return one_join * (shape->at[AXIS_CHAIN] == CHAIN_NONE ? 1 : 2.5);
+}
+
+typedef struct {
+    const cell *shape;
+    size_t rows, keys;
+    zipf ranks;
+    uint32_t *numbers; /* each row's key, or NO_KEY */
+    workload_side *out;
+
+    /* The column being written. */
+    size_t column;
+    const key_column *format;
+    size_t offset_width;
+} generator;
+
+static uint64_t stream_of(const generator *self, unsigned purpose) {
+    return random_at(scramble(self->shape->seed), purpose);
+}
+
+static uint64_t as_threshold(double share) {
+    return (uint64_t)(share * 0x1p32);
+}
+
+/* Numbers from `keys` on are absent from the right side. The hot key is the rarest Zipf rank. */
+static void draw_left(void *argument, size_t begin, size_t end) {
+    const generator *self = argument;
+    const double *at = self->shape->at;
+    const uint64_t fates = stream_of(self, 1), ranks = stream_of(self, 2);
+    const uint64_t null_below = as_threshold(at[AXIS_NULL_FRACTION]);
+    const uint64_t hot_below = null_below + as_threshold(at[AXIS_HOT_FRACTION]);
+    const uint64_t match_below = as_threshold(at[AXIS_MATCH_RATE]);
+    const uint32_t keys = (uint32_t)self->keys;
+    for (size_t row = begin; row < end; row++) {
+        const uint64_t fate = random_at(fates, row);
+        uint32_t number = zipf_draw(&self->ranks, random_at(ranks, row));
+        number += fate >> 32 < match_below ? 0 : keys;
+        number = (uint32_t)fate < hot_below ? keys - 1 : number;
+        self->numbers[row] = (uint32_t)fate < null_below ? NO_KEY : number;
+    }
+}
+
+static void draw_right(void *argument, size_t begin, size_t end) {
+    const generator *self = argument;
+    const uint64_t stream = stream_of(self, 3);
+    const uint32_t duplicates = (uint32_t)self->shape->at[AXIS_DUPLICATES];
+    for (size_t row = begin; row < end; row++)
+        self->numbers[row] = self->ranks.bands
+                                 ? zipf_draw(&self->ranks, random_at(stream, row))
+                                 : permute((uint32_t)row, self->rows, stream) / duplicates;
+}
+
+/* A counting sort, with NULLs last. */
+static void sort_numbers(const generator *self) {
+    const size_t bins = 2 * self->keys + 1;
+    uint32_t *counts = bulk_allocate(bins * sizeof *counts);
+    for (size_t row = 0; row < self->rows; row++)
+        counts[sj_min(self->numbers[row], bins - 1)]++;
+    uint32_t *next = self->numbers;
+    for (size_t bin = 0; bin < bins; bin++)
+        for (uint32_t i = 0; i < counts[bin]; i++)
+            *next++ = bin == bins - 1 ? NO_KEY : (uint32_t)bin;
+    bulk_free(counts);
+}
+
+static void write_validity(void *argument, size_t begin, size_t end) {
+    const generator *self = argument;
+    for (size_t row = begin; row < end; row++)
+        self->out->validity[row / 8] |= (uint8_t)((self->numbers[row] != NO_KEY) << row % 8);
+}
+
+/* Under a NULL goes a key that does have a partner, so a join that ignores validity is caught. */
+static key_value key_of(const generator *self, size_t row, uint64_t stream) {
+    return (key_value){self->numbers[row] == NO_KEY ? 0 : self->numbers[row],
+                       self->shape->at[AXIS_LAYOUT] == LAYOUT_SPREAD,
+                       (uint32_t)self->shape->at[AXIS_GROUP_ROWS], stream};
+}
+
+static void write_fixed(void *argument, size_t begin, size_t end) {
+    const generator *self = argument;
+    const uint64_t stream = stream_of(self, 4);
+    char *out = (char *)self->out->values[self->column] + begin * self->format->width;
+    for (size_t row = begin; row < end; row++)
+        out += self->format->write(key_of(self, row, stream), out);
+}
+
+/* Each grain writes where the longest strings would put it; close_gaps then joins them up. */
+static void write_text(void *argument, size_t begin, size_t end) {
+    const generator *self = argument;
+    const uint64_t stream = stream_of(self, 4);
+    char *text = (char *)self->out->text + begin * self->format->width;
+    size_t length = 0;
+    for (size_t row = begin; row < end; row++) {
+        length += self->format->write(key_of(self, row, stream), text + length);
+        sj_set_code(self->out->values[self->column], row + 1, self->offset_width, length);
+    }
+}
+
+static void close_gaps(const generator *self) {
+    workload_side *out = self->out;
+    void *offsets = out->values[self->column];
+    for (size_t begin = 0; begin < self->rows; begin += GRAIN) {
+        const size_t end = sj_min(begin + GRAIN, self->rows), start = out->text_bytes;
+        const size_t length = sj_code_at(offsets, end, self->offset_width);
+        memmove((char *)out->text + start, (char *)out->text + begin * self->format->width, length);
+        for (size_t row = begin + 1; row <= end; row++)
+            sj_set_code(offsets, row, self->offset_width,
+                        sj_code_at(offsets, row, self->offset_width) + start);
+        out->text_bytes += length;
+    }
+}
+
+static void write_column(generator *self) {
+    workload_side *out = self->out;
+    const size_t c = self->column, most_bytes = self->rows * self->format->width;
+    const bool text = self->format->text;
+    self->offset_width = most_bytes > INT32_MAX ? 8 : 4;
+    out->value_bytes[c] = text ? (self->rows + 1) * self->offset_width : most_bytes;
+    out->values[c] = bulk_allocate(out->value_bytes[c]);
+    out->columns[c] = (sj_column){text && self->offset_width == 8 ? "U" : self->format->format,
+                                  self->rows, out->values[c], .validity = out->validity};
+    if (text) {
+        out->text = bulk_allocate(most_bytes);
+        out->columns[c].data = (const void *const *)&out->text;
+        parallel_for(self->rows, GRAIN, write_text, self);
+        close_gaps(self);
+    } else {
+        parallel_for(self->rows, GRAIN, write_fixed, self);
+    }
+}
+
+static void write_keys(generator *self, const key_type *type, size_t first_column) {
+    for (size_t c = 0; c < type->count; c++) {
+        self->column = first_column + c;
+        self->format = &type->columns[c];
+        write_column(self);
+    }
+}
+
+/* Only the first Zipf ranks, the hot key and NULL can be popular. They are, from 1/4096 on. */
+static void collect_statistics(const generator *self) {
+    size_t counts[MOST_POPULAR] = {0}, count = 0;
+    workload_side *out = self->out;
+    for (size_t row = 0; row < self->rows; row++) {
+        const size_t number = self->numbers[row], absent = number >= self->keys;
+        const size_t slot = number == NO_KEY ? 0
+                            : number == self->keys - 1
+                                ? 1
+                                : 2 + (number - absent * self->keys) * 2 + absent;
+        if (slot < MOST_POPULAR && ++counts[slot] == self->rows / 4096 + 8)
+            out->popular_rows[count++] = (uint32_t)row;
+    }
+    for (size_t c = 0; c < out->input.keys; c++)
+        out->popular_columns[c] =
+            (sj_column){"I", count, out->popular_rows, .dictionary = &out->columns[c]};
+    out->popular = (sj_input){out->popular_columns, out->input.keys, 1};
+}
+
+/* Returns each row's key number. */
+static uint32_t *generate_side(workload_side *out, const cell *shape, sj_side side) {
+    const bool left = side == SJ_LEFT;
+    generator self = {shape, (size_t)shape->at[left ? AXIS_LEFT_ROWS : AXIS_RIGHT_ROWS],
+                      distinct_keys(shape), .out = out};
+    zipf_init(&self.ranks, self.keys, shape->at[left ? AXIS_SKEW : AXIS_RIGHT_SKEW]);
+    self.numbers = bulk_allocate(self.rows * sizeof *self.numbers);
+    parallel_for(self.rows, GRAIN, left ? draw_left : draw_right, &self);
+    if (shape->at[AXIS_LAYOUT] == LAYOUT_SORTED)
+        sort_numbers(&self);
+
+    if (left && shape->at[AXIS_NULL_FRACTION] > 0) {
+        out->validity = bulk_allocate(sj_divide_up(self.rows, 8));
+        parallel_for(self.rows, GRAIN, write_validity, &self);
+    }
+    const key_type *type = key_type_at((size_t)shape->at[AXIS_KEY]);
+    write_keys(&self, type, 0);
+    out->input = (sj_input){out->columns, type->count, 1};
+    collect_statistics(&self);
+    return self.numbers;
+}
+
+/* The third table has each key once, in random order. Returns each right row's partner in it. */
+static uint32_t *generate_third(workload *self, const cell *shape, const uint32_t *right) {
+    const bool padded = shape->at[AXIS_CHAIN] == CHAIN_PADDED;
+    const size_t right_rows = (size_t)shape->at[AXIS_RIGHT_ROWS];
+    const key_type *type = key_type_at(padded ? KEY_INT64 : (size_t)shape->at[AXIS_KEY]);
+    generator third = {shape, padded ? right_rows : distinct_keys(shape), .out = &self->sides[2]};
+    third.numbers = bulk_allocate(third.rows * sizeof *third.numbers);
+    uint32_t *partners = bulk_allocate(right_rows * sizeof *partners);
+    for (uint32_t number = 0; number < third.rows; number++)
+        third.numbers[permute(number, third.rows, stream_of(&third, 5))] = number;
+    for (uint32_t row = 0; row < right_rows; row++)
+        partners[row] = permute(padded ? row : right[row], third.rows, stream_of(&third, 5));
+    write_keys(&third, type, 0);
+    third.out->input = (sj_input){third.out->columns, type->count, 1};
+
+    for (uint32_t row = 0; padded && row < right_rows; row++)
+        third.numbers[row] = row;
+    third.out = &self->sides[SJ_RIGHT];
+    if (padded)
+        write_keys(&third, type, third.out->input.keys);
+    bulk_free(third.numbers);
+    return partners;
+}
+
+void workload_generate(workload *self, const cell *shape) {
+    *self = (workload){0};
+    uint32_t *left = generate_side(&self->sides[SJ_LEFT], shape, SJ_LEFT);
+    uint32_t *right = generate_side(&self->sides[SJ_RIGHT], shape, SJ_RIGHT);
+    uint32_t *third =
+        shape->at[AXIS_CHAIN] == CHAIN_NONE ? NULL : generate_third(self, shape, right);
+    self->answers = oracle_solve(left, (size_t)shape->at[AXIS_LEFT_ROWS], right,
+                                 (size_t)shape->at[AXIS_RIGHT_ROWS], distinct_keys(shape), third);
+    bulk_free(left);
+    bulk_free(right);
+    bulk_free(third);
+}
+
+void workload_release(workload *self) {
+    for (workload_side *side = self->sides; side < self->sides + SJ_COUNT(self->sides); side++) {
+        for (size_t c = 0; c < MOST_COLUMNS; c++)
+            bulk_free(side->values[c]);
+        bulk_free(side->text);
+        bulk_free(side->validity);
+    }
+}

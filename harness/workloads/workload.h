@@ -1,0 +1,37 @@
+/* Generated inputs, and the answers that joining them must give. docs/benchmarks.md has the model.
+ */
+#pragma once
+
+#include "cells/axes.h"
+#include "cells/key_types.h"
+#include "workloads/oracle.h"
+
+enum { MOST_COLUMNS = MOST_KEY_COLUMNS + 1, MOST_POPULAR = 258 };
+
+typedef struct {
+    sj_input input;
+    sj_column columns[MOST_COLUMNS];
+    void *values[MOST_COLUMNS];
+    size_t value_bytes[MOST_COLUMNS];
+    void *text;
+    size_t text_bytes;
+    uint8_t *validity;
+
+    /* Statistics: a row for each popular key, as indices into the columns. */
+    sj_input popular;
+    sj_column popular_columns[MOST_KEY_COLUMNS];
+    uint32_t popular_rows[MOST_POPULAR];
+} workload_side;
+
+typedef struct {
+    workload_side sides[3]; /* the third in a chain only */
+    oracle answers;
+} workload;
+
+bool workload_is_broadcast(const cell *shape);
+
+/* About the most memory that a cell needs: inputs, the join's scratch and its output. */
+double workload_bytes(const cell *shape);
+
+void workload_generate(workload *self, const cell *shape);
+void workload_release(workload *self);
