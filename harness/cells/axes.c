@@ -112,6 +112,17 @@ short_text axis_format(const axis *self, double value) {
     return out;
 }
 
+bool axis_default(const axis *self, double *value) {
+    sj_error error;
+    return self->default_text && !strchr(self->default_text, ',') &&
+           axis_parse(self, self->default_text, value, &error);
+}
+
+bool axis_at_default(const axis *self, double value) {
+    double default_value = 0;
+    return axis_default(self, &default_value) && value == default_value;
+}
+
 short_text axis_key(const axis *self) {
     short_text out = {{0}};
     for (size_t i = 0; self->flag[i]; i++)
@@ -130,9 +141,9 @@ void cell_name(const cell *self, char *name, size_t size) {
     size_t length =
         (size_t)snprintf(name, size, "%s", self->part->label ? self->part->label : "join");
     for (axis_id id = AXIS_COUNT; id-- > 0 && length < size;) {
-        const short_text value = axis_format(&AXES[id], self->at[id]);
-        if (!AXES[id].fallback || strcmp(value.text, AXES[id].fallback) != 0)
-            length += (size_t)snprintf(name + length, size - length, "/%s:%s",
-                                       axis_key(&AXES[id]).text, value.text);
+        if (!axis_at_default(&AXES[id], self->at[id]))
+            length +=
+                (size_t)snprintf(name + length, size - length, "/%s:%s", axis_key(&AXES[id]).text,
+                                 axis_format(&AXES[id], self->at[id]).text);
     }
 }

@@ -43,7 +43,7 @@ typedef enum { VALUE_NAME, VALUE_WHOLE, VALUE_REAL } value_kind;
 typedef struct {
     const char *flag; /* without the dashes */
     value_kind kind;
-    const char *fallback; /* NULL: as many as there are threads */
+    const char *default_text; /* as it would be typed; NULL: it depends on the machine */
     const char *help;
     double least, most;
     sj_names library_names; /* for VALUE_NAME, unless there is `own_names` */
@@ -69,7 +69,13 @@ const char *axis_name(const axis *self, size_t index);
 bool axis_parse(const axis *self, const char *text, double *value, sj_error *error);
 short_text axis_format(const axis *self, double value);
 
-/* The flag with underscores. */
+/* Returns false if the axis has no single default: if its default is a list, or depends on the
+ * machine. A cell's name leaves out an axis that is at its single default. So a new axis must have
+ * one, under which joins run as they did before, and a default must never change. */
+bool axis_default(const axis *self, double *value);
+bool axis_at_default(const axis *self, double value);
+
+/* The axis's name in JSON and in cell names: its flag, with underscores for dashes. */
 short_text axis_key(const axis *self);
 
 /* Whether two cells agree on every axis before `end`. */

@@ -58,8 +58,8 @@ static void print_help(void) {
          "Axes (sizes take K, M or G, in powers of 1024):");
     for (const axis *self = AXES + AXIS_COUNT; self-- > AXES;) {
         printf("  --%-14s %s", self->flag, self->help);
-        if (self->fallback)
-            printf(" (default: %s)", self->fallback);
+        if (self->default_text)
+            printf(" (default: %s)", self->default_text);
         for (size_t i = 0; self->kind == VALUE_NAME && axis_name(self, i); i++)
             printf("%s%s", i ? ", " : "\n                     ", axis_name(self, i));
         putchar('\n');

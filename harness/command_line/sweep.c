@@ -84,8 +84,8 @@ static cell cell_at(const value_list *lists, size_t index, unsigned cores) {
 static void add_part(sweep *self, const options *given, const preset_part *part, unsigned cores) {
     value_list lists[AXIS_COUNT] = {0};
     for (axis_id id = 0; id < AXIS_COUNT; id++)
-        if (AXES[id].fallback)
-            parse_list(&AXES[id], AXES[id].fallback, &lists[id]);
+        if (AXES[id].default_text)
+            parse_list(&AXES[id], AXES[id].default_text, &lists[id]);
     apply_preset_flags(given->preset ? given->preset->common : "", lists);
     apply_preset_flags(part->flags, lists);
 

@@ -3,10 +3,14 @@
 #include <math.h>
 
 /* Workers wait for each other between these tasks, but not between building and probing. */
-static const sj_phase TASKS[][2] = {{SJ_PHASE_PARTITION, SJ_PHASE_PARTITION},
-                                    {SJ_PHASE_WEIGH, SJ_PHASE_WEIGH},
-                                    {SJ_PHASE_BUILD, SJ_PHASE_PROBE},
-                                    {SJ_PHASE_FINISH, SJ_PHASE_FINISH}};
+static const model_task MODEL_TASKS[] = {{SJ_PHASE_PARTITION, SJ_PHASE_PARTITION},
+                                         {SJ_PHASE_WEIGH, SJ_PHASE_WEIGH},
+                                         {SJ_PHASE_BUILD, SJ_PHASE_PROBE},
+                                         {SJ_PHASE_FINISH, SJ_PHASE_FINISH}};
+
+const model_task *model_task_at(size_t index) {
+    return index < SJ_COUNT(MODEL_TASKS) ? &MODEL_TASKS[index] : NULL;
+}
 
 double worker_seconds(const trial *self, const join_history *join, size_t worker, sj_phase first,
                       sj_phase last) {
@@ -23,11 +27,11 @@ static void add_times(figures *sum, const trial *measured, const join_history *j
     const double serial = median_of(join->serial_seconds, measured->kept);
     sum->modelled_seconds += join->stats.exchanged ? serial : NAN;
     sum->work_seconds += serial;
-    for (size_t task = 0; task < SJ_COUNT(TASKS); task++) {
+    for (size_t task = 0; task < SJ_COUNT(MODEL_TASKS); task++) {
         double slowest = 0;
         for (size_t worker = 0; worker < join->stats.dop; worker++) {
-            const double seconds =
-                worker_seconds(measured, join, worker, TASKS[task][0], TASKS[task][1]);
+            const double seconds = worker_seconds(measured, join, worker, MODEL_TASKS[task].first,
+                                                  MODEL_TASKS[task].last);
             slowest = fmax(slowest, seconds);
             sum->work_seconds += seconds;
         }

@@ -3,6 +3,15 @@
 
 #include "measure/trial.h"
 
+/* Consecutive phases that a worker runs without waiting for the other workers. */
+typedef struct {
+    sj_phase first, last;
+} model_task;
+
+/* The time model: a join takes its serial time, plus the slowest worker's time in each of these
+ * tasks. Returns NULL past the last task. Result files list the tasks, for the report to read. */
+const model_task *model_task_at(size_t index);
+
 typedef struct {
     const join_history *worst; /* by overload */
     uint64_t replicated_rows, comparisons;

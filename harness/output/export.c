@@ -12,12 +12,24 @@ static void print_line(json_t *value) {
     json_decref(value);
 }
 
+/* The axes after AXIS_JOIN say how to run a join. Lists those that are not at their default. */
+static json_t *tuned_axes(const cell *shape) {
+    json_t *names = json_array();
+    for (axis_id id = AXIS_JOIN + 1; id < AXIS_COUNT; id++) {
+        double default_value = 0;
+        if (axis_default(&AXES[id], &default_value) && shape->at[id] != default_value)
+            json_array_append_new(names, json_string(axis_key(&AXES[id]).text));
+    }
+    return names;
+}
+
 void list_cells(const sweep *plan) {
     for (const cell *shape = plan->cells; shape < plan->cells + plan->count; shape++) {
         char name[LONGEST_NAME];
         cell_name(shape, name, sizeof name);
-        print_line(json_pack("{ss ss? sI so}", "name", name, "cell", shape->part->label, "seed",
-                             (json_int_t)shape->seed, "axes", record_axes(shape)));
+        print_line(json_pack("{ss ss? sI so so}", "name", name, "cell", shape->part->label, "seed",
+                             (json_int_t)shape->seed, "axes", record_axes(shape), "tuned",
+                             tuned_axes(shape)));
     }
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "commit.h"
+#include "measure/figures.h"
 #include "output/out_file.h"
 #include "support/allocator.h"
 #include "support/interruption.h"
@@ -38,10 +39,43 @@ static json_t *describe_machine(const options *given, const sj_machine *machine)
                      given->preset ? given->preset->name : NULL, "seed", (json_int_t)given->seed);
 }
 
+static json_t *axis_value(const axis *self, double value) {
+    if (self->kind == VALUE_NAME)
+        return json_string(axis_format(self, value).text);
+    return self->kind == VALUE_WHOLE ? json_integer((json_int_t)value) : json_real(value);
+}
+
+/* The Python package learns the axes from this list, and keeps no list of today's axes itself. */
+static json_t *describe_axes(void) {
+    static const char *const TYPES[] = {
+        [VALUE_NAME] = "string", [VALUE_WHOLE] = "integer", [VALUE_REAL] = "number"};
+    json_t *axes = json_array();
+    for (const axis *self = AXES; self < AXES + AXIS_COUNT; self++) {
+        double value = 0;
+        json_t *default_value = axis_default(self, &value) ? axis_value(self, value) : json_null();
+        json_array_append_new(axes, json_pack("{ss ss so}", "name", axis_key(self).text, "type",
+                                              TYPES[self->kind], "default", default_value));
+    }
+    return axes;
+}
+
+static json_t *describe_model_tasks(void) {
+    json_t *tasks = json_array();
+    for (size_t i = 0; model_task_at(i); i++) {
+        json_t *phases = json_array();
+        for (sj_phase phase = model_task_at(i)->first; phase <= model_task_at(i)->last; phase++)
+            json_array_append_new(phases, json_string(sj_name(SJ_NAMES_PHASE, phase)));
+        json_array_append_new(tasks, phases);
+    }
+    return tasks;
+}
+
 void record_open(record *self, const options *given, const sj_machine *machine) {
     if (given->out)
         out_file_check(given->out);
     *self = (record){given, must(describe_machine(given, machine)), must(json_array()), 0};
+    json_object_set_new(self->context, "axes", must(describe_axes()));
+    json_object_set_new(self->context, "model_tasks", must(describe_model_tasks()));
     interruption_watch();
 }
 
@@ -62,14 +96,8 @@ bool record_time(record *self, const gbench_case *cases, size_t count, timing *t
 
 json_t *record_axes(const cell *shape) {
     json_t *fields = json_object();
-    for (axis_id id = 0; id < AXIS_COUNT; id++) {
-        const axis *self = &AXES[id];
-        json_object_set_new(fields, axis_key(self).text,
-                            self->kind == VALUE_NAME
-                                ? json_string(axis_format(self, shape->at[id]).text)
-                            : self->kind == VALUE_WHOLE ? json_integer((json_int_t)shape->at[id])
-                                                        : json_real(shape->at[id]));
-    }
+    for (axis_id id = 0; id < AXIS_COUNT; id++)
+        json_object_set_new(fields, axis_key(&AXES[id]).text, axis_value(&AXES[id], shape->at[id]));
     return fields;
 }
 

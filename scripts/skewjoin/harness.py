@@ -35,7 +35,7 @@ def run_bench(flags: Sequence[str], program: str | None = None) -> bytes:
 
 
 def list_cells(flags: Sequence[str]) -> list[dict[str, Any]]:
-    """Each has a `name`, a `seed`, and `axes` that are spelled as in result files."""
+    """The cells that the flags ask for, as `--list` prints them. docs/results.md has the fields."""
     return [json.loads(line) for line in run_bench([*flags, "--list"]).splitlines()]
 
 
@@ -54,9 +54,9 @@ def bench_document(flags: Sequence[str], program: str | None = None) -> dict[str
     return document
 
 
-def verified_cells(flags: Sequence[str]) -> list[results.Cell]:
-    """The cells of a run in which none may fail."""
-    cells = results.parse(bench_document(flags), "skewjoin-bench").cells
-    if failed := [cell for cell in cells if not cell.verified]:
+def verified_run(flags: Sequence[str]) -> results.Run:
+    """Runs skewjoin-bench, and raises RunError if any cell fails."""
+    run = results.parse(bench_document(flags), "skewjoin-bench")
+    if failed := [cell for cell in run.cells if not cell.verified]:
         raise RunError(f"{failed[0].name}: {failed[0]['error_message']}")
-    return cells
+    return run

@@ -11,8 +11,8 @@ import argparse
 import statistics
 
 from skewjoin.errors import Exit, UsageError
-from skewjoin.harness import list_cells, verified_cells
-from skewjoin.results import AXES, Cell
+from skewjoin.harness import list_cells, verified_run
+from skewjoin.results import Cell
 
 WORKLOADS = (
     "--skew 0,1.25 --null-fraction 0,0.75 --join left",
@@ -29,8 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _pairs(flags: list[str]) -> list[tuple[Cell, Cell]]:
     by_setting: dict[tuple[object, ...], list[Cell]] = {}
-    for cell in verified_cells(flags):
-        setting = tuple(cell[axis] for axis in AXES if axis != "threads")
+    measured = verified_run(flags)
+    for cell in measured.cells:
+        setting = tuple(cell[axis] for axis in measured.axes if axis != "threads")
         by_setting.setdefault(setting, []).append(cell)
     return [(alone, parallel) for alone, parallel in by_setting.values()]
 

@@ -4,58 +4,49 @@ import gzip
 import json
 import statistics
 import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from skewjoin import early_results
 from skewjoin.errors import UsageError
 
 FORMAT = 1
 GZIP_MAGIC = b"\x1f\x8b"
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
-AXES = (
-    "key",
-    "group_rows",
-    "chain",
-    "layout",
-    "left_rows",
-    "right_rows",
-    "duplicates",
-    "match_rate",
-    "right_skew",
-    "skew",
-    "hot_fraction",
-    "null_fraction",
-    "join",
-    "build",
-    "placed_by",
-    "statistics",
-    "row_cost",
-    "threads",
-    "dop",
-    "algorithm",
-    "isa",
-    "strategy",
-)
-
+Types = type | tuple[type, ...]
 NUMBER = (int, float)
-# The field that marks each kind of cell, and the others that it must have.
-KINDS: dict[str, tuple[str, dict[str, type | tuple[type, ...]]]] = {
+AXIS_TYPES: dict[str, Types] = {"string": str, "integer": int, "number": NUMBER}
+# For each kind of cell: the field that marks it, and the fields that it must have. A join must also
+# have every axis that its file lists.
+KINDS: dict[str, tuple[str, dict[str, Types]]] = {
     "peer": ("engine", {"engine": str, "way": str, "cell": str, "first_call": NUMBER}),
     "limit": ("limit", {"limit": str, "working_set": int, "rate": NUMBER}),
     "kernel": ("kernel", {"kernel": str, "bits": int, "isa": str, "rows": int, "verified": bool}),
     "join": (
         "strategy",
-        dict.fromkeys(("key", "layout", "join", "build", "algorithm", "isa", "strategy"), str)
-        | dict.fromkeys(("left_rows", "right_rows", "threads", "dop", "output_rows"), int)
-        | dict.fromkeys(("skew", "hot_fraction", "null_fraction", "overload"), NUMBER)
-        | dict.fromkeys(("right_skew", "match_rate"), NUMBER)
-        | {"verified": bool, "workers": dict, "ran": dict, "modelled_time": (*NUMBER, type(None))},
+        {
+            "output_rows": int,
+            "overload": NUMBER,
+            "modelled_time": (*NUMBER, type(None)),
+            "verified": bool,
+            "workers": dict,
+            "ran": dict,
+        },
     ),
 }
+
+# The time model's tasks. Each is the phases that a worker runs without waiting for other workers.
+ModelTasks = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Axis:
+    types: Types
+    default: Any  # None if the axis has no single default
 
 
 @dataclass(frozen=True)
@@ -66,7 +57,8 @@ class Cell:
     kind: str
     fields: dict[str, Any]
     samples: list[float]
-    yardstick: float | None = None
+    yardstick: float | None
+    model_tasks: ModelTasks  # its own file's, since a report may merge files of different ages
 
     def __getitem__(self, field: str) -> Any:
         return self.fields.get(field)
@@ -90,6 +82,7 @@ class Run:
     source: str
     context: dict[str, Any]
     cells: list[Cell]
+    axes: dict[str, Axis]
 
     def of_kind(self, kind: str) -> list[Cell]:
         """Failed cells are left out: their times mean nothing."""
@@ -117,17 +110,47 @@ def _check_workers(workers: dict[str, Any]) -> None:
 
 
 def _check_dropped(calls: list[dict[str, Any]]) -> None:
-    fields: dict[str, type | tuple[type, ...]] = {"engine": str, "way": str, "time_limit": NUMBER}
+    fields: dict[str, Types] = {"engine": str, "way": str, "time_limit": NUMBER}
     if not all(isinstance(call[field], types) for call in calls for field, types in fields.items()):
         raise ValueError("it has a bad list of dropped peers")
 
 
-def _cell(entries: list[dict[str, Any]]) -> Cell:
+def _axes(listed: list[dict[str, Any]]) -> dict[str, Axis]:
+    return {axis["name"]: Axis(AXIS_TYPES[axis["type"]], axis["default"]) for axis in listed}
+
+
+def _axes_of(context: dict[str, Any]) -> dict[str, Axis]:
+    """A file may add axes to the early ones, but not drop any: the report reads some by name."""
+    axes = _axes(context.get("axes", early_results.AXES))
+    for name, early in _axes(early_results.AXES).items():
+        if axes[name].types != early.types:
+            raise ValueError(f"its axis {name} has the wrong type")
+    for name, axis in axes.items():
+        good_default = axis.default is None or isinstance(axis.default, axis.types)
+        # An axis's name becomes part of a figure's file name.
+        if not (isinstance(name, str) and name.isidentifier() and good_default):
+            raise ValueError(f"its axis {name!r} has a bad name or default")
+    return axes
+
+
+def _model_tasks_of(context: dict[str, Any]) -> ModelTasks:
+    tasks: ModelTasks = context.get("model_tasks", early_results.MODEL_TASKS)
+    for task in tasks:
+        if not (isinstance(task, list) and task and all(isinstance(p, str) for p in task)):
+            raise ValueError("it has a bad list of model tasks")
+    return tasks
+
+
+def _cell(entries: list[dict[str, Any]], axes: dict[str, Axis], model_tasks: ModelTasks) -> Cell:
     first = entries[0]
     kind = next((kind for kind, (marker, _) in KINDS.items() if marker in first), None)
     if kind is None:
         raise ValueError(f"{first['run_name']} is of no known kind")
-    for field, types in KINDS[kind][1].items():
+    _, required = KINDS[kind]
+    if kind == "join":
+        first = {name: axes[name].default for name in early_results.SOMETIMES_ABSENT} | first
+        required = required | {name: axis.types for name, axis in axes.items()}
+    for field, types in required.items():
         if not isinstance(first[field], types):
             raise ValueError(f"{first['run_name']} has a bad {field}")
     if kind == "join":
@@ -139,10 +162,9 @@ def _cell(entries: list[dict[str, Any]]) -> Cell:
         raise ValueError(f"{first['run_name']} has a time that is not positive")
     if any(entry.get("verified") is False for entry in entries):
         first = first | {"verified": False}
-    beside = [float(entry["yardstick_time"]) for entry in entries if entry.get("yardstick_time")]
-    return Cell(
-        first["run_name"], kind, first, samples, statistics.median(beside) if beside else None
-    )
+    yardsticks = [float(each["yardstick_time"]) for each in entries if each.get("yardstick_time")]
+    yardstick = statistics.median(yardsticks) if yardsticks else None
+    return Cell(first["run_name"], kind, first, samples, yardstick, model_tasks)
 
 
 def check_format(holder: Any, marker: str, newest: int, source: str) -> None:
@@ -165,7 +187,9 @@ def parse(document: Any, source: str) -> Run:
                 families.setdefault(entry["run_name"], []).append(entry)
         if not families or context["topology"]["cpus"] < 1 or not context["cpu"]:
             raise ValueError("it has no benchmarks, or no machine")
-        return Run(source, context, [_cell(entries) for entries in families.values()])
+        axes, model_tasks = _axes_of(context), _model_tasks_of(context)
+        cells = [_cell(entries, axes, model_tasks) for entries in families.values()]
+        return Run(source, context, cells, axes)
     except KeyError as error:
         raise UsageError(f"{source} is damaged: {error} is missing") from error
     except (TypeError, ValueError) as error:
@@ -185,6 +209,26 @@ def read_json(path: Path) -> Any:
 
 def load(path: Path) -> Run:
     return parse(read_json(path), str(path))
+
+
+def with_common_axes(runs: Sequence[Run]) -> list[Run]:
+    """Gives each run every axis that any of them has.
+
+    A join from before an axis existed ran as that axis's default does, so it gets the default.
+    """
+    axes: dict[str, Axis] = {}
+    for run in sorted(runs, key=lambda run: -len(run.axes)):  # The newest run sets the order.
+        axes |= run.axes
+
+    def completed(run: Run) -> Run:
+        defaults = {name: axis.default for name, axis in axes.items() if name not in run.axes}
+        cells = [
+            replace(cell, fields=cell.fields | defaults) if cell.kind == "join" else cell
+            for cell in run.cells
+        ]
+        return replace(run, cells=cells, axes=axes)
+
+    return list(map(completed, runs))
 
 
 def dumps(context: dict[str, Any], entries: Iterable[dict[str, Any]]) -> str:

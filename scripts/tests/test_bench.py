@@ -1,15 +1,16 @@
 import json
 import os
 import platform
+import re
 import signal
 import subprocess
 
 import pyarrow.compute as pc
 import pytest
 
+from skewjoin import early_results
 from skewjoin.harness import find_bench, list_cells
 from skewjoin.peers.workloads import generate
-from skewjoin.results import AXES
 from support import ROOT, bench, bench_cells
 
 SMALL = "--left-rows 40K --right-rows 10K"
@@ -88,10 +89,41 @@ def test_the_file_has_the_public_fields(out):
         "verified",
     }
     assert {entry["run_type"] for entry in document["benchmarks"]} == {"iteration", "aggregate"}
+    axes = [axis["name"] for axis in document["context"]["axes"]]
     for entry in document["benchmarks"]:
-        assert entry.keys() >= {*AXES, *fields}
+        assert entry.keys() >= {*axes, *fields}
         assert (entry["modelled_time"] is None) == (entry["strategy"] == "shared")
-    assert tuple(list_cells([])[0]["axes"]) == AXES
+    assert list(list_cells([])[0]["axes"]) == axes
+
+
+def test_no_axis_renames_an_earlier_cell(out):
+    """A name leaves out the defaults. So a new axis needs a default, and none may change."""
+    flags = [*SMALL.split(), "--strategy=naive", "--threads=2", "--repetitions=1"]
+    assert bench(*flags, "--out", out).returncode == 0
+    document = json.loads(out.read_text())
+    name = "join/strategy:naive/dop:2/threads:2/right_rows:10K/left_rows:40K"
+    assert document["benchmarks"][0]["run_name"] == name
+    assert [axis for axis in early_results.AXES if axis not in document["context"]["axes"]] == []
+
+
+def test_the_files_model_tasks_give_its_modelled_time(out):
+    [cell] = bench_cells(out, f"{SMALL} --strategy adaptive --dop 8 --skew 1 --join full")
+    tasks = json.loads(out.read_text())["context"]["model_tasks"]
+    by_phase = cell["workers"]["microseconds"]
+    assert by_phase.keys() <= {phase for task in tasks for phase in task}
+    modelled = cell["workers"]["serial_microseconds"]
+    for task in tasks:
+        by_worker = zip(*(by_phase[phase] for phase in task if phase in by_phase), strict=True)
+        modelled += max(map(sum, by_worker), default=0)
+    rounding = len(by_phase) + 1
+    assert modelled == pytest.approx(cell["modelled_time"] * 1e3, abs=rounding)
+
+
+def test_the_harness_folders_depend_one_way():
+    order = ["support", "cells", "workloads", "command_line", "measure", "output", "run"]
+    for place, folder in enumerate(order):
+        text = "".join(path.read_text() for path in (ROOT / "harness" / folder).iterdir())
+        assert not set(re.findall(r'#include "(\w+)/', text)) & set(order[place + 1 :]), folder
 
 
 def workload(flags):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from skewjoin import harness, results
+from skewjoin import early_results, harness, results
 from skewjoin.cli import main
 from skewjoin.errors import Exit, RunError, UsageError
 from skewjoin.regression import compare, history, trends
@@ -207,6 +207,10 @@ def test_a_result_may_be_gzipped(tmp_path):
     assert main(["compare", str(path), str(path)]) == 2
 
 
+def listing(axis):
+    return [*early_results.AXES, {"name": axis, "type": "integer", "default": 0}]
+
+
 def damaged(change):
     document = copy.deepcopy(SAMPLE)
     change(document)
@@ -224,8 +228,12 @@ def damaged(change):
         (damaged(lambda d: d["benchmarks"][0].pop("real_time")), "'real_time' is missing"),
         (damaged(lambda d: d["benchmarks"][0].update(dop="two")), "bad dop"),
         (damaged(lambda d: d["benchmarks"].clear()), "no benchmarks"),
+        (damaged(lambda d: d["context"].update(axes=[])), "'key' is missing"),
+        (damaged(lambda d: d["context"].update(axes=listing("extra"))), "'extra' is missing"),
+        (damaged(lambda d: d["context"].update(axes=listing("a/b"))), "bad name"),
+        (damaged(lambda d: d["context"].update(model_tasks=["probe"])), "model tasks"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 @pytest.mark.parametrize(
     "command", ["report {} --out {}.d", "compare {} {}", "track {} --history {}.d"]

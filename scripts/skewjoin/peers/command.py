@@ -39,8 +39,6 @@ RETAIN_MEMORY = {
     "DUCKDB_JE_MALLOC_CONF": "dirty_decay_ms:-1,muzzy_decay_ms:-1",
     "MIMALLOC_PURGE_DELAY": "-1",
 }
-# Axes that say how to run a join, and their values under skewjoin.join's default options.
-UNTUNED = {"algorithm": "auto", "isa": "auto", "build": "auto", "placed_by": 0, "row_cost": 0}
 LONGEST_TIME_LIMIT = 1_000_000
 ROW = "{:<14} {:>10} {:>10}  {:<27} {:>8} {:>8} {:>9} {:>9} {:>9}"
 
@@ -145,13 +143,17 @@ def _labels(cells: list[dict[str, Any]]) -> list[str]:
     return [label(cell["cell"], mine) for cell, mine in zip(cells, parts, strict=True)]
 
 
-def _check_axes(axes: dict[str, Any]) -> None:
+def _check_axes(cell: dict[str, Any]) -> None:
+    axes = cell["axes"]
     if axes["join"] == "not_in":
         raise UsageError("--join: Polars and Acero have no not_in")
-    for axis, value in (UNTUNED | {"dop": axes["threads"]}).items():
-        if axes[axis] != value:
-            flag = axis.replace("_", "-")
-            raise UsageError(f"--{flag} does not apply: peers times the default options")
+    # Only prpd reads --statistics, so it cannot change the joins that are timed here.
+    tuned = [axis for axis in cell["tuned"] if axis != "statistics"]
+    if axes["dop"] != axes["threads"]:
+        tuned.append("dop")
+    if tuned:
+        flag = tuned[0].replace("_", "-")
+        raise UsageError(f"--{flag} does not apply: peers times the default options")
 
 
 def _plan(arguments: argparse.Namespace) -> list[dict[str, Any]]:
@@ -171,7 +173,7 @@ def _plan(arguments: argparse.Namespace) -> list[dict[str, Any]]:
     flags += [f"--{f}={v}" for f in ("cell", "threads") if (v := getattr(arguments, f)) is not None]
     cells = list_cells(flags)
     for cell in cells:
-        _check_axes(cell["axes"])
+        _check_axes(cell)
     for cell in cells if arguments.tables else []:
         cell["cell"] = "-".join(path.stem for path in arguments.tables)
         cell["axes"] = {axis: cell["axes"][axis] for axis in ("join", "threads")}

@@ -15,7 +15,7 @@ from typing import Any
 from skewjoin import results
 from skewjoin.errors import Exit, UsageError
 from skewjoin.files import check_writable, output_folder, write_atomically
-from skewjoin.harness import verified_cells
+from skewjoin.harness import verified_run
 
 FORMAT = 1
 COUNTED = ("checksum", "output_rows", "overload", "replicated_rows", "comparisons", "peak_bytes")
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _count() -> dict[str, dict[str, Any]]:
-    cells = verified_cells(["--preset", "ci"])
+    cells = verified_run(["--preset", "ci"]).cells
     return {cell.name: {figure: cell[figure] for figure in COUNTED} for cell in cells}
 
 

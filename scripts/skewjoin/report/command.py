@@ -56,9 +56,8 @@ def _merge(earlier: Run, later: Run) -> Run:
     """Several kinds of run measure the limits. Those taken beside the peers are their yardstick."""
     cells = [cell for run in (earlier, later) for cell in run.cells if cell.kind != "limit"]
     limits = later.of_kind("limit") if later.of_kind("peer") else earlier.of_kind("limit")
-    return Run(
-        earlier.source, later.context | earlier.context, cells + (limits or later.of_kind("limit"))
-    )
+    cells += limits or later.of_kind("limit")
+    return Run(earlier.source, later.context | earlier.context, cells, earlier.axes)
 
 
 def _merged(loaded: Iterable[Run]) -> dict[str, Run]:
@@ -113,7 +112,7 @@ def _sections(run: Run, folder: Path, prefix: str, most_sweeps: int) -> Iterator
 def run(arguments: argparse.Namespace) -> Exit:
     if arguments.sweeps < 0:
         raise UsageError("--sweeps cannot be negative")
-    runs = _merged(map(results.load, arguments.files))
+    runs = _merged(results.with_common_axes([results.load(path) for path in arguments.files]))
     folder = output_folder(arguments.out, "--out")
     data = folder / "data.csv"
     check_outputs([data, folder / PAGE])  # Drawing is slow, and only then are the figures known.

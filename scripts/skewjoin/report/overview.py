@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from skewjoin.report.style import colour, figure_text, grid, legend, strategy_keys
-from skewjoin.report.sweeps import SETTINGS, in_order, rows_text
-from skewjoin.results import AXES, Cell, Run
+from skewjoin.report.sweeps import in_order, rows_text, setting_axes
+from skewjoin.results import Cell, Run
 
 MOST_BARS = 48
 
@@ -45,15 +45,22 @@ def _bars(groups: Groups, title: str) -> Figure:
     return figure
 
 
-def _comparable(labelled: Sequence[tuple[str, Cell]], ignored: Sequence[str]) -> Groups:
-    """Keeps the settings that most labels share, so that their means are of like cells."""
+def _comparable(labelled: Sequence[tuple[str, Cell]], run: Run, ignored: Sequence[str]) -> Groups:
+    """Groups the cells' times by label, so that each label's mean is over like cells.
+
+    A setting is a value for each of the run's axes but the ignored ones. Only the settings that
+    occur under the most labels are kept, and none that occurs under just one.
+    """
+    axes = [axis for axis in run.axes if axis not in ignored]
     settings: dict[tuple[Any, ...], dict[str, Cell]] = {}
     for label, cell in labelled:
-        settings.setdefault(tuple(cell[a] for a in AXES if a not in ignored), {})[label] = cell
+        settings.setdefault(tuple(cell[axis] for axis in axes), {})[label] = cell
     most = max(map(len, settings.values()), default=0)
     groups: Groups = {}
     for cells in settings.values():
-        for label, cell in cells.items() if len(cells) == most > 1 else ():
+        if most < 2 or len(cells) < most:
+            continue
+        for label, cell in cells.items():
             groups.setdefault(label, {}).setdefault(cell["strategy"], []).append(cell.seconds)
     return groups
 
@@ -66,19 +73,23 @@ def by_axis(run: Run) -> Iterator[tuple[str, Figure]]:
             named.setdefault(cell["cell"], {}).setdefault(cell["strategy"], []).append(cell.seconds)
     if named:
         yield "cells", _bars(named, "Time by named cell")
-    for axis in SETTINGS:
+    for axis in setting_axes(run):
         spell: Any = rows_text if axis.endswith("rows") else str
         labelled = [
             (spell(cell[axis]), cell)
             for cell in cells
             if not cell["cell"] and cell[axis] is not None
         ]
-        if groups := _comparable(labelled, [axis, "dop"] if axis == "threads" else [axis]):
+        if groups := _comparable(labelled, run, [axis, "dop"] if axis == "threads" else [axis]):
             name = axis.replace("_", " ")
             yield f"by-{axis}", _bars(groups, f"Time by {name}: geometric mean over the other axes")
 
 
 def machines(runs: dict[str, Run]) -> Figure | None:
+    """The runs must have the same axes, as `with_common_axes` leaves them."""
     labelled = [(label, cell) for label, run in runs.items() for cell in run.of_kind("join")]
-    groups = _comparable(labelled, ["threads"]) or _comparable(labelled, ["threads", "dop"])
+    first = next(iter(runs.values()))
+    groups = _comparable(labelled, first, ["threads"])
+    if not groups:
+        groups = _comparable(labelled, first, ["threads", "dop"])
     return _bars(groups, "Time by run: geometric mean over the cells in common") if groups else None

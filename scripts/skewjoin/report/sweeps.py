@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from skewjoin import STRATEGIES
-from skewjoin.results import AXES, Cell, Run
+from skewjoin.results import Cell, Run
 
 
 class Skew(NamedTuple):
@@ -34,7 +34,11 @@ class Point(NamedTuple):
 
 
 SWEPT = (*Skew._fields, "null_fraction", "dop", "strategy")
-SETTINGS = tuple(axis for axis in AXES if axis not in SWEPT)
+
+
+def setting_axes(run: Run) -> list[str]:
+    """The axes that are fixed within one sweep."""
+    return [axis for axis in run.axes if axis not in SWEPT]
 
 
 def rows_text(rows: int) -> str:
@@ -123,27 +127,24 @@ class Sweep:
             f"{sizes} {given['key']} keys",
             f"{given['threads']} thread{'s' * (given['threads'] > 1)}",
         ]
-        plain = {"layout": "spread", "duplicates": 1, "match_rate": 1, "row_cost": 0}
-        plain |= {"group_rows": 1024, "chain": "none", "placed_by": 0, "statistics": "exact"}
-        plain |= dict.fromkeys(("build", "algorithm", "isa"), "auto")
+        named = ("join", "left_rows", "right_rows", "key", "threads")
         parts += [
-            f"{axis.replace('_', ' ')} {given[axis]}"
-            for axis in plain
-            if given[axis] != plain[axis]
+            f"{axis.replace('_', ' ')} {value}"
+            for axis, value in given.items()
+            if axis not in named and value != self.run.axes[axis].default
         ]
         return ", ".join(parts)
 
 
 def sweeps_of(run: Run) -> list[Sweep]:
     """The largest first."""
+    axes = setting_axes(run)
     groups: dict[tuple[Any, ...], dict[tuple[Point, int, str], Cell]] = {}
     for cell in run.of_kind("join"):
         if cell["scenario"]:
             continue
         point = Point(Skew(*(cell[axis] for axis in Skew._fields)), cell["null_fraction"])
-        group = groups.setdefault(tuple(cell[axis] for axis in SETTINGS), {})
+        group = groups.setdefault(tuple(cell[axis] for axis in axes), {})
         group[point, cell["dop"], cell["strategy"]] = cell
-    sweeps = [
-        Sweep(run, dict(zip(SETTINGS, key, strict=True)), cells) for key, cells in groups.items()
-    ]
+    sweeps = [Sweep(run, dict(zip(axes, key, strict=True)), cells) for key, cells in groups.items()]
     return sorted(sweeps, key=lambda sweep: -len(sweep.cells))

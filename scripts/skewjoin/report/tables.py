@@ -8,10 +8,11 @@ from typing import Any
 from skewjoin.peers.standings import HEADER, standings
 from skewjoin.report.grid import Grid
 from skewjoin.report.style import figure_text
-from skewjoin.results import AXES, Cell, Run
+from skewjoin.results import Cell, Run
 
+# The last columns of data.csv, after the axes.
 FIELDS = (
-    *AXES, "cell", "scenario", "kernel", "bits", "limit", "working_set", "rate", "engine", "way",
+    "cell", "scenario", "kernel", "bits", "limit", "working_set", "rate", "engine", "way",
     "output_rows", "overload", "replicated_rows", "comparisons", "peak_bytes", "share_of_limit",
 )  # fmt: skip
 
@@ -97,11 +98,12 @@ def as_csv(runs: dict[str, Run]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     times = ("measured_ms", "least_ms", "most_ms", "modelled_ms")
-    writer.writerow(["run", "name", "verified", "samples", *times, *FIELDS])
+    fields = [*dict.fromkeys(axis for run in runs.values() for axis in run.axes), *FIELDS]
+    writer.writerow(["run", "name", "verified", "samples", *times, *fields])
     for label, run in runs.items():
         for cell in run.cells:
             seconds = (cell.seconds, min(cell.samples), max(cell.samples), cell.modelled_seconds)
             row = [label, cell.name, cell.verified, len(cell.samples)]
             row += [value and round(value * 1e3, 6) for value in seconds]
-            writer.writerow(map(_inert, [*row, *(cell[field] for field in FIELDS)]))
+            writer.writerow(map(_inert, [*row, *(cell[field] for field in fields)]))
     return text.getvalue()

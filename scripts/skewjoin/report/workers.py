@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from skewjoin.report.style import INK, colour, grid, legend, strategy_keys
+from skewjoin.report.style import INK, SPARE_COLOUR, colour, grid, legend, strategy_keys
 from skewjoin.report.sweeps import Sweep
 from skewjoin.results import Cell
 
@@ -69,8 +69,6 @@ def loads(sweep: Sweep) -> Figure | None:
     return figure
 
 
-# Workers wait for each other between tasks.
-TASKS = (("partition",), ("weigh",), ("build", "probe"), ("finish",))
 PHASE_SHADES = {
     "serial": "#111111",
     "partition": "#4A6B82",
@@ -91,7 +89,7 @@ def _milliseconds(cell: Cell, phase: str) -> np.ndarray:
 def _activity(cell: Cell) -> tuple[list[float], list[int]]:
     """With a core for each worker: the times at which the number of busy ones changes."""
     edges, busy = [0.0, cell["workers"]["serial_microseconds"] / 1e3], [1]
-    for task in TASKS:
+    for task in cell.model_tasks:
         durations = np.sort(sum(_milliseconds(cell, phase) for phase in task))
         if durations[-1] > 0:
             edges += list(edges[-1] + durations)
@@ -102,7 +100,7 @@ def _activity(cell: Cell) -> tuple[list[float], list[int]]:
 def _critical_path(cell: Cell) -> dict[str, float]:
     """Each phase's time on the worker that is slowest at its task."""
     path = {"serial": cell["workers"]["serial_microseconds"] / 1e3}
-    for task in TASKS:
+    for task in cell.model_tasks:
         slowest = np.argmax(sum(_milliseconds(cell, phase) for phase in task))
         path |= {phase: float(_milliseconds(cell, phase)[slowest]) for phase in task}
     return path
@@ -142,20 +140,22 @@ def phases(sweep: Sweep) -> Figure | None:
     )
     size = (2.6, 0.3 * len(sweep.exchanges) + 1.2)
     figure, [panels] = grid(1, len(sweep.corners), size, title, sharey=True)
+    shades: dict[str, str] = {}
     for axes, (point, cells) in zip(panels, _cells(sweep).items(), strict=True):
         for strategy, cell in cells.items():
             path = _critical_path(cell)
             times = np.array(list(path.values()))
-            shades = [PHASE_SHADES[phase] for phase in path]
+            shades |= {phase: PHASE_SHADES.get(phase, SPARE_COLOUR) for phase in path}
             axes.barh(
                 sweep.exchanges.index(strategy),
                 times,
                 0.7,
                 left=np.cumsum(times) - times,
-                color=shades,
+                color=[shades[phase] for phase in path],
             )
         axes.set(title=point, xlabel="ms", ylim=(len(sweep.exchanges) - 0.4, -0.6))
         axes.set_yticks(range(len(sweep.exchanges)), sweep.exchanges)
         axes.xaxis.set_major_locator(MaxNLocator(4))
-    legend(figure, [Patch(color=shade, label=phase) for phase, shade in PHASE_SHADES.items()])
+    if shades:
+        legend(figure, [Patch(color=shade, label=phase) for phase, shade in shades.items()])
     return figure
