@@ -1,4 +1,7 @@
-/* skewjoin-bench: checks the command line, runs what it asks for, and writes the result. */
+/* skewjoin-bench: checks the command line, runs what it asks for, and writes the result.
+ *
+ * Each folder includes only those before it: support, cells, workloads, command_line, measure,
+ * output, run. */
 #include <signal.h>
 #include <stdlib.h>
 
@@ -33,19 +36,24 @@ static size_t measure(const options *given, const sweep *plan, sj_context *conte
     return failures;
 }
 
+/* For the presets that time no joins. */
+static void refuse_sweep_flags(const options *given) {
+    const char *name = given->preset->name;
+    for (axis_id id = 0; id < AXIS_COUNT; id++)
+        if (given->lists[id])
+            die(EXIT_USAGE, "--%s does not apply to --preset %s", AXES[id].flag, name);
+    if (given->labels || given->list || given->dump || given->explain)
+        die(EXIT_USAGE, "--cell, --list, --dump and --explain do not apply to --preset %s", name);
+    if (given->preset->limits_only && given->name_count)
+        die(EXIT_USAGE, "--name does not apply to --preset %s", name);
+}
+
 int main(int argc, char **argv) {
     (void)atexit(standard_output_check);
     const options given = options_parse(argc, argv);
     const bool kernels = given.preset && !given.preset->parts;
-    for (axis_id id = 0; kernels && id < AXIS_COUNT; id++)
-        if (given.lists[id])
-            die(EXIT_USAGE, "--%s does not apply to --preset %s", AXES[id].flag,
-                given.preset->name);
-    if (kernels && (given.only || given.list || given.dump || given.explain))
-        die(EXIT_USAGE, "--cell, --list, --dump and --explain do not apply to --preset %s",
-            given.preset->name);
-    if (kernels && given.preset->limits_only && given.name_count)
-        die(EXIT_USAGE, "--name does not apply to --preset %s", given.preset->name);
+    if (kernels)
+        refuse_sweep_flags(&given);
 
     sj_context *context = create_context(&given);
     const sweep plan = kernels ? (sweep){0} : sweep_plan(&given, sj_context_machine(context));

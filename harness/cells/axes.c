@@ -1,3 +1,4 @@
+/* The table of axes, and parsing and printing their values. */
 #include "cells/axes.h"
 
 #include <ctype.h>
@@ -104,11 +105,15 @@ short_text axis_format(const axis *self, double value) {
         (void)snprintf(out.text, sizeof out.text, "%s", axis_name(self, (size_t)value));
         return out;
     }
-    size_t steps = 0;
-    for (; self->most >= INT32_MAX && value >= 1024 && fmod(value, 1024) == 0; steps++)
-        value /= 1024;
-    (void)snprintf(out.text, sizeof out.text, "%.15g%.*s", value, steps > 0,
-                   SIZE_SUFFIXES + steps - (steps > 0));
+    /* Only axes with a range as large as a table's row count are printed with K, M or G. */
+    char suffix[2] = "";
+    if (self->most >= INT32_MAX)
+        for (const char *next = SIZE_SUFFIXES; *next && value >= 1024 && fmod(value, 1024) == 0;
+             next++) {
+            value /= 1024;
+            suffix[0] = *next;
+        }
+    (void)snprintf(out.text, sizeof out.text, "%.15g%s", value, suffix);
     return out;
 }
 

@@ -1,11 +1,13 @@
-/* The axes of the sweep. Parsing, help, names, the table and the result file all read AXES. */
+/* The axes of the sweep, and the cell, which is one value for each axis. AXES is the only list of
+ * them: flags, help, cell names, the console's table and the result file all read it. */
 #pragma once
 
 #include "base/error.h"
 #include "cells/presets.h"
 
-/* The sweep varies later axes faster. Those before AXIS_JOIN shape the data, so each workload is
- * generated once; cells that differ only from AXIS_ALGORITHM on are timed interleaved. */
+/* The order matters, because the sweep varies later axes faster. The axes before AXIS_JOIN shape
+ * the data, so each workload is generated only once. The axes after it say how to run the join.
+ * Cells that differ only in AXIS_ALGORITHM or later axes have their repetitions interleaved. */
 typedef enum {
     AXIS_KEY,
     AXIS_GROUP_ROWS,
@@ -34,7 +36,8 @@ typedef enum {
 
 typedef enum { LAYOUT_SPREAD, LAYOUT_DENSE, LAYOUT_SORTED } layout;
 
-/* The second join is on the right side's key, or on another of its columns. */
+/* A chain's second join is on the right side's key (same-key), or on another of the right side's
+ * columns (padded). */
 typedef enum { CHAIN_NONE, CHAIN_SAME_KEY, CHAIN_PADDED } chain_shape;
 typedef enum { STATISTICS_EXACT, STATISTICS_NONE } statistics;
 
@@ -45,17 +48,17 @@ typedef struct {
     value_kind kind;
     const char *default_text; /* as it would be typed; NULL: it depends on the machine */
     const char *help;
-    double least, most;
+    double least, most;     /* the range of a number */
     sj_names library_names; /* for VALUE_NAME, unless there is `own_names` */
     const char *(*own_names)(size_t index);
 } axis;
 
 extern const axis AXES[AXIS_COUNT];
 
-/* One point of the sweep. A name is held as its index. */
+/* One point of the sweep. The value of a VALUE_NAME axis is the index of the name. */
 typedef struct {
     double at[AXIS_COUNT];
-    const preset_part *part; /* that it came from */
+    const preset_part *part; /* the part of a preset that the cell came from */
     const char *scenario;    /* or NULL */
     uint64_t seed;
 } cell;
@@ -64,7 +67,7 @@ typedef struct {
     char text[48];
 } short_text;
 
-/* NULL past the last. */
+/* The names that a VALUE_NAME axis takes. Returns NULL past the last. */
 const char *axis_name(const axis *self, size_t index);
 bool axis_parse(const axis *self, const char *text, double *value, sj_error *error);
 short_text axis_format(const axis *self, double value);
@@ -83,5 +86,6 @@ bool cells_agree(const cell *a, const cell *b, axis_id end);
 
 enum { LONGEST_NAME = 512 };
 
-/* Lists the axes that are not at their default, so a new axis renames no earlier result. */
+/* The name identifies a cell in comparisons and histories. It lists only the axes that are not at
+ * their default, so that a new axis renames no earlier result. */
 void cell_name(const cell *self, char *name, size_t size);

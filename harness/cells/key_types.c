@@ -1,3 +1,4 @@
+/* The table of key types, and a function that writes each of their columns. */
 #include "cells/key_types.h"
 
 #include "support/random.h"

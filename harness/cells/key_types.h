@@ -1,4 +1,5 @@
-/* How a key's number is written in each type. Different numbers give different keys. */
+/* The values of --key. The generator draws a number for each row's key, and a key type writes that
+ * number as column values. Different numbers give different keys. */
 #pragma once
 
 #include "base/base.h"
@@ -9,12 +10,12 @@ typedef struct {
     uint32_t number;
     bool spread; /* over the type's whole range, instead of counting up from 0 */
     uint32_t group_rows;
-    uint64_t stream;
+    uint64_t stream; /* chooses how numbers are spread */
 } key_value;
 
 typedef struct {
-    const char *format;
-    size_t width; /* for text, the longest */
+    const char *format; /* Arrow's */
+    size_t width;       /* in bytes; for text, of the longest value */
     bool text;
     /* Returns the bytes written. */
     size_t (*write)(key_value key, char *out);

@@ -1,3 +1,4 @@
+/* The table of presets. */
 #include "cells/presets.h"
 
 #include "base/base.h"

@@ -1,4 +1,5 @@
-/* Named sweeps. Each part is a command line of axes; the user's own flags override them all. */
+/* Presets and scenarios, which are named sweeps. Each is a list of parts, and each part is a
+ * command line of axes. The user's own flags override those of every part. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +8,7 @@
 typedef struct {
     const char *label; /* may be NULL */
     const char *flags;
-    const char *article; /* in a scenario: what its source reports, or NULL */
+    const char *article; /* in a scenario: what the article reports, or NULL */
     double article_seconds;
 } preset_part;
 
@@ -15,9 +16,9 @@ typedef struct {
     const char *name, *help;
     unsigned repetitions;
     const char *common;       /* flags for every part */
-    const preset_part *parts; /* ended by one without flags. NULL: time the primitives instead. */
+    const preset_part *parts; /* ended by a part without flags; NULL: time no joins */
     bool fixed_tuning;        /* ignore this machine's cache sizes */
-    bool limits_only;         /* of the machine, without the primitives */
+    bool limits_only;         /* measure the machine's limits, and no primitives */
     bool scenario;
 } preset;
 

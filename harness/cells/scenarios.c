@@ -1,5 +1,5 @@
-/* Five experiments, modelled on articles that report skew in Oracle and Teradata. The articles give
- * times but not tables; docs/scenarios.md has the sources. */
+/* The table of scenarios: experiments modelled on articles that report skew in Oracle and Teradata.
+ * The articles give times but not tables; docs/scenarios.md has the sources. */
 #include "base/base.h"
 #include "cells/presets.h"
 

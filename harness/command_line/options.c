@@ -1,3 +1,4 @@
+/* Parses the flags, and prints --help. */
 #include "command_line/options.h"
 
 #include <getopt.h>
@@ -46,7 +47,8 @@ static const char *scenario_name(size_t index) {
     return scenario_at(index) ? scenario_at(index)->name : NULL;
 }
 
-/* These take one value, but are checked as axes are. */
+/* These flags are not axes, and take one value each. They are described as axes so that axis_parse
+ * can check them. */
 static const axis PRESET = {"preset", VALUE_NAME, .own_names = preset_name};
 static const axis SCENARIO = {"scenario", VALUE_NAME, .own_names = scenario_name};
 static const axis SEED = {"seed", VALUE_WHOLE, .most = UINT32_MAX};
@@ -60,8 +62,9 @@ static void print_help(void) {
         printf("  --%-14s %s", self->flag, self->help);
         if (self->default_text)
             printf(" (default: %s)", self->default_text);
-        for (size_t i = 0; self->kind == VALUE_NAME && axis_name(self, i); i++)
-            printf("%s%s", i ? ", " : "\n                     ", axis_name(self, i));
+        if (self->kind == VALUE_NAME)
+            for (size_t i = 0; axis_name(self, i); i++)
+                printf("%s%s", i ? ", " : "\n                     ", axis_name(self, i));
         putchar('\n');
     }
     puts("\nOptions:\n  --preset NAME    start from a named sweep; axes given beside it override "
@@ -73,12 +76,12 @@ static void print_help(void) {
         printf("                     %-13s %s\n", scenario_at(i)->name, scenario_at(i)->help);
     printf(
         "  --explain        print each cell's plan, exchanges, popular keys and a diagnosis\n"
-        "  --cell NAMES     only these of the preset's named cells\n"
+        "  --cell NAMES     labels these of the preset's named cells\n"
         "  --seed N         of the generated data (default: 1)\n"
         "  --repetitions N  timed samples of each cell (default: %d, or the preset's)\n"
         "  --out FILE       write Google Benchmark JSON, gzipped if FILE ends in .gz;\n"
         "                   Ctrl-C keeps the finished cells\n"
-        "  --name NAME      only the cell with this full name; may be repeated\n"
+        "  --name NAME      labels the cell with this full name; may be repeated\n"
         "  --lockstep       before each repetition, print \"ready\" and wait for a line of input\n"
         "  --list           print the cells as JSON lines instead of running them\n"
         "  --dump           write one cell's generated columns instead of running it\n"
@@ -124,7 +127,7 @@ static void apply_flag(options *self, int flag) {
         self->out = optarg;
         break;
     case FLAG_CELL:
-        self->only = optarg;
+        self->labels = optarg;
         break;
     case FLAG_NAME:
         self->names =
@@ -172,7 +175,7 @@ options options_parse(int argc, char **argv) {
     return self;
 }
 
-bool options_select(const options *self, const char *name) {
+bool options_select_name(const options *self, const char *name) {
     bool selected = self->name_count == 0;
     for (size_t i = 0; i < self->name_count; i++)
         selected |= strcmp(name, self->names[i]) == 0;

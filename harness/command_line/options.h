@@ -1,4 +1,4 @@
-/* The command line. */
+/* The options that the command line gives. */
 #pragma once
 
 #include "cells/axes.h"
@@ -6,13 +6,13 @@
 #include "support/fatal.h"
 
 typedef struct {
-    const char *lists[AXIS_COUNT]; /* as typed, or NULL */
+    const char *lists[AXIS_COUNT]; /* each axis's values as typed, or NULL */
     const preset *preset;          /* or NULL */
     const char *out;               /* or NULL */
-    const char *only;              /* labels of the preset's parts to run, or NULL */
+    const char *labels;            /* --cell: the labels of the preset's parts to run, or NULL */
     bool list, dump, explain;
-    bool lockstep;      /* wait for a turn before each repetition */
-    const char **names; /* if any, only the cells with these */
+    bool lockstep;      /* wait for a line of input before each repetition */
+    const char **names; /* --name: if there are any, only these cells run */
     size_t name_count;
     uint64_t seed;
     unsigned repetitions;
@@ -21,4 +21,5 @@ typedef struct {
 /* Exits for --help and --version, and on bad usage. */
 options options_parse(int argc, char **argv);
 
-bool options_select(const options *self, const char *name);
+/* Whether --name lets the cell with this name run. */
+bool options_select_name(const options *self, const char *name);

@@ -1,3 +1,4 @@
+/* Expands the axes' lists into cells, and refuses the cells that cannot be run. */
 #include "command_line/sweep.h"
 
 #include <stdlib.h>
@@ -8,7 +9,7 @@ enum { MOST_VALUES = 256, MOST_CELLS = 100000 };
 
 typedef struct {
     double values[MOST_VALUES];
-    size_t count; /* 0: as many as there are threads */
+    size_t count; /* 0: the default depends on the machine, and cell_at fills it in */
 } value_list;
 
 static void parse_list(const axis *self, const char *text, value_list *list) {
@@ -24,7 +25,8 @@ static void parse_list(const axis *self, const char *text, value_list *list) {
         const double *same = list->values;
         while (*same != *value)
             same++;
-        list->count += same == value;
+        if (same == value) /* A repeated value is dropped. */
+            list->count++;
     }
     free(copy);
 }
@@ -98,7 +100,7 @@ static void add_part(sweep *self, const options *given, const preset_part *part,
             die(EXIT_USAGE, "--%s takes the sweep past %d cells", AXES[id].flag, MOST_CELLS);
     }
 
-    /* The user's flags can make parts overlap. */
+    /* The user's flags can make two parts give the same cell, which is then added only once. */
     const size_t earlier = self->count;
     self->cells = must(realloc(self->cells, (earlier + product) * sizeof *self->cells));
     for (size_t index = 0; index < product; index++) {
@@ -112,7 +114,7 @@ static void add_part(sweep *self, const options *given, const preset_part *part,
         char name[LONGEST_NAME] = "";
         if (given->name_count)
             cell_name(&next, name, sizeof name);
-        if (same == earlier && options_select(given, name))
+        if (same == earlier && options_select_name(given, name))
             self->cells[self->count++] = next;
     }
 }
@@ -132,12 +134,15 @@ sweep sweep_plan(const options *given, const sj_machine *machine) {
     static const preset_part PLAIN[] = {{.flags = ""}, {0}};
     const preset_part *parts = given->preset ? given->preset->parts : PLAIN;
     sweep self = {0};
-    for (const preset_part *part = parts; !given->only && part->flags; part++)
-        add_part(&self, given, part, machine->default_threads);
-    char *const labels = given->only ? must(strdup(given->only)) : NULL;
-    for (char *rest = labels, *label; (label = strsep(&rest, ","));)
-        add_part(&self, given, find_part(parts, label), machine->default_threads);
-    free(labels);
+    if (given->labels) {
+        char *const labels = must(strdup(given->labels));
+        for (char *rest = labels, *label; (label = strsep(&rest, ","));)
+            add_part(&self, given, find_part(parts, label), machine->default_threads);
+        free(labels);
+    } else {
+        for (const preset_part *part = parts; part->flags; part++)
+            add_part(&self, given, part, machine->default_threads);
+    }
 
     if (!self.count)
         die(EXIT_USAGE, "--name: no cell has that name; --list gives them");
@@ -147,7 +152,7 @@ sweep sweep_plan(const options *given, const sj_machine *machine) {
     return self;
 }
 
-size_t sweep_run_end(const sweep *self, size_t first, axis_id end) {
+size_t sweep_next_change(const sweep *self, size_t first, axis_id end) {
     size_t next = first + 1;
     while (next < self->count && cells_agree(&self->cells[first], &self->cells[next], end))
         next++;

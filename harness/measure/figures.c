@@ -1,3 +1,4 @@
+/* Sums a trial's figures over its joins, and applies the time model. */
 #include "measure/figures.h"
 
 #include <math.h>

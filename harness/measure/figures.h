@@ -1,4 +1,4 @@
-/* What a trial's runs add up to. */
+/* The figures that a trial yields: counted totals, and the modelled time. */
 #pragma once
 
 #include "measure/trial.h"
@@ -13,7 +13,7 @@ typedef struct {
 const model_task *model_task_at(size_t index);
 
 typedef struct {
-    const join_history *worst; /* by overload */
+    const join_history *worst; /* the join with the highest overload */
     uint64_t replicated_rows, comparisons;
     size_t exchanges;
     double work_seconds;     /* of all workers together */
@@ -26,5 +26,5 @@ figures figures_of(const trial *measured);
 double worker_seconds(const trial *self, const join_history *join, size_t worker, sj_phase first,
                       sj_phase last);
 
-/* An exchange is one side's rows moving between workers. */
+/* Each side of a join whose rows move between workers counts as one exchange. */
 size_t count_exchanges(const sj_stats *joins, size_t count);

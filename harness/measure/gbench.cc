@@ -1,3 +1,4 @@
+/* Registers C functions as Google Benchmark cases, and runs them. */
 #include "measure/gbench.h"
 
 #include <benchmark/benchmark.h>

@@ -1,4 +1,4 @@
-/* Google Benchmark for C. */
+/* A C interface to Google Benchmark, which is a C++ library. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,7 +18,8 @@ typedef struct {
     void *state;
 } gbench_case;
 
-/* If `interleave`, repetitions run in random order, so that drift falls on all cases alike. */
+/* If `interleave`, repetitions run in random order, so that a change in the machine's speed affects
+ * all cases alike. */
 void gbench_start(char *program, bool interleave);
 
 /* Called before each repetition of cases[index]. */

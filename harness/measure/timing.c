@@ -1,3 +1,5 @@
+/* Runs the repetitions, each after a yardstick or a lockstep turn, and sorts Google Benchmark's
+ * entries by case. */
 #include "measure/timing.h"
 
 #include <signal.h>
@@ -66,7 +68,8 @@ typedef struct {
     json_t *yardsticks; /* an array for each case */
 } pacing;
 
-/* In lockstep another program sets the pace, and its own turns are the yardstick. */
+/* Times the yardstick; or, in lockstep, waits for this program's turn. Lockstep needs no yardstick,
+ * because the two programs that take turns meet the same changes in the machine's speed. */
 static void before_repetition(void *state, size_t index) {
     const pacing *self = state;
     if (interruption_signal())

@@ -1,3 +1,4 @@
+/* Turns a cell's axes into a call of sj_join or sj_chain, and verifies the result. */
 #include "measure/trial.h"
 
 #include <inttypes.h>
@@ -8,8 +9,9 @@
 #include "support/fatal.h"
 #include "support/interruption.h"
 
-/* The operator above the join: a chain that neither the compiler nor the CPU can shorten. */
-static bool burn(void *state, const sj_pairs *pairs, unsigned thread) {
+/* --row-cost stands for a query's work on each output row. Each round of arithmetic depends on the
+ * one before, so neither the compiler nor the CPU can shorten it. */
+static bool spend_row_cost(void *state, const sj_pairs *pairs, unsigned thread) {
     const size_t rounds = (size_t)((const trial *)state)->shape->at[AXIS_ROW_COST];
     const uint32_t *rows = pairs->left ? pairs->left : pairs->right;
     uint64_t x = thread;
@@ -66,11 +68,12 @@ static double run_once(trial *self, bool profile) {
                     informed ? &sides[SJ_RIGHT].popular : NULL},
         .placed_by = (size_t)at[AXIS_PLACED_BY],
         .profile = profile,
-        .on_pairs = at[AXIS_ROW_COST] > 0 && !profile ? burn : NULL,
+        .on_pairs = at[AXIS_ROW_COST] > 0 && !profile ? spend_row_cost : NULL,
         .on_tick = not_interrupted,
         .state = self,
     };
     const double began = sj_now();
+    /* The remaining runs are skipped, but their time must still be positive. */
     if (!trial_verified(self) || interruption_signal())
         return 1e-9;
     if (self->join_count > 1)
@@ -98,7 +101,7 @@ static void keep_stats(trial *self) {
                                      join->stats.workers, join->stats.dop * sizeof *join->workers);
         join->serial_seconds[self->kept] = join->stats.serial_seconds;
     }
-    if (self->iterations && ++self->runs % self->iterations == 0 && self->kept < self->room)
+    if (self->iterations && ++self->runs % self->iterations == 0 && self->kept < self->repetitions)
         self->kept++;
 }
 
@@ -122,7 +125,7 @@ static void check(void *state) {
 
 gbench_case trial_start(trial *self, const cell *shape, const workload *data, sj_context *context,
                         unsigned repetitions) {
-    *self = (trial){.shape = shape, .data = data, .context = context, .room = repetitions};
+    *self = (trial){.shape = shape, .data = data, .context = context, .repetitions = repetitions};
     self->join_count = shape->at[AXIS_CHAIN] == CHAIN_NONE ? 1 : MOST_JOINS;
     cell_name(shape, self->name, sizeof self->name);
     for (join_history *join = self->joins; join < self->joins + self->join_count; join++) {

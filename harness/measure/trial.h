@@ -1,4 +1,5 @@
-/* One cell being measured: its runs, their verification, and the figures drawn from them. */
+/* A trial is one cell being measured: it runs the join, verifies each result, and keeps the
+ * statistics. */
 #pragma once
 
 #include "measure/timing.h"
@@ -6,11 +7,11 @@
 
 enum { MOST_JOINS = 2 };
 
-/* One of a cell's joins, in one run of each repetition. */
+/* The statistics of one of a cell's joins, from the last run of each repetition. */
 typedef struct {
     sj_stats stats;           /* of the last run */
-    sj_worker_stats *workers; /* [kept run * dop + worker] */
-    double *serial_seconds;
+    sj_worker_stats *workers; /* [repetition * dop + worker] */
+    double *serial_seconds;   /* [repetition] */
 } join_history;
 
 typedef struct {
@@ -19,17 +20,20 @@ typedef struct {
     sj_context *context;
     char name[LONGEST_NAME];
 
-    sj_result *pending; /* the last run's, until it is checked */
+    sj_result *pending; /* the last run's result, until it is checked */
     sj_error error;     /* why the cell is not verified; empty if it is */
     digest found;
     size_t peak_bytes;
 
-    unsigned iterations, runs, kept, room;
+    unsigned iterations; /* runs in each repetition; 0 while warming up */
+    unsigned runs;       /* timed so far */
+    unsigned kept;       /* repetitions whose statistics are in `joins` */
+    unsigned repetitions;
     size_t join_count;
     join_history joins[MOST_JOINS];
 } trial;
 
-/* Warms up, and returns what to time. */
+/* Runs the cell once to warm up, and returns the case for Google Benchmark to time. */
 gbench_case trial_start(trial *self, const cell *shape, const workload *data, sj_context *context,
                         unsigned repetitions);
 

@@ -1,3 +1,4 @@
+/* The yardstick's work: hashing, and random reads from a table of 2 MiB. */
 #include "measure/yardstick.h"
 
 #include <stdatomic.h>
@@ -13,8 +14,8 @@ typedef struct {
     _Atomic uint64_t nanoseconds;
 } yardstick;
 
-/* Like a join, it keeps the core's units full and misses L2, so it too slows down when a sibling
- * thread or a neighbour competes for them. */
+/* Like a join, this loop keeps the core's execution units busy and misses L2. So it slows down as a
+ * join does when a sibling thread or another process competes for the core or the cache. */
 static void work(void *argument, size_t begin, size_t end) {
     yardstick *self = argument;
     const double began = sj_now();

@@ -1,5 +1,6 @@
-/* A fixed piece of work that uses nothing of the library. Timed beside each repetition, it tells a
- * slower machine from slower code. Changing it would make old result files incomparable. */
+/* The yardstick is a fixed piece of work that uses nothing of the library. Timed beside each
+ * repetition, it tells a slower machine from slower code. Changing the work would make old result
+ * files incomparable. */
 #pragma once
 
 double yardstick_seconds(void);

@@ -1,3 +1,4 @@
+/* Prints a row for each cell, with a column for each varying axis, and estimates the time left. */
 #include "output/console.h"
 
 #include <inttypes.h>
@@ -9,10 +10,10 @@
 #include "support/standard_output.h"
 
 #define LOGGED_PROGRESS_SECONDS 15.0
-#define SCENARIO "%-17s %10s %-8s %8s %8s %9s %11s %12s  %s\n"
-#define FIGURES "%11s %7s %11s %9s %10s %12s  %s\n"
+#define SCENARIO_ROW "%-17s %10s %-8s %8s %8s %9s %11s %12s  %s\n"
+#define SWEEP_ROW "%11s %7s %11s %9s %10s %12s  %s\n"
 
-/* Roughly in proportion to a cell's time. */
+/* A number roughly in proportion to a cell's time, for the estimate of the time left. */
 static double work_of(const cell *shape) {
     const double output = shape->at[AXIS_LEFT_ROWS] * shape->at[AXIS_DUPLICATES];
     const double rows = shape->at[AXIS_LEFT_ROWS] + shape->at[AXIS_RIGHT_ROWS] +
@@ -29,7 +30,7 @@ static void size_columns(console *self) {
             varies |= shape->at[id] != first->at[id];
             width = sj_max(width, strlen(axis_format(&AXES[id], shape->at[id]).text));
         }
-        /* A label stands for the axes that make its workload. */
+        /* A labelled cell's label is printed in place of the axes up to AXIS_STATISTICS. */
         self->widths[id] = !varies                                       ? 0
                            : first->part->label && id <= AXIS_STATISTICS ? -1
                                                                          : (int)width;
@@ -42,7 +43,8 @@ static void size_columns(console *self) {
     }
 }
 
-/* A cell's values; without one, the axes' names or blanks. */
+/* Prints the axes' columns of one row: the cell's values; or, if `shape` is NULL, the axes' names
+ * if `names` and otherwise blanks. */
 static void print_axes(const console *self, const cell *shape, bool names) {
     printf("%-*s", self->label_width, shape && shape->part->label ? shape->part->label : "");
     for (axis_id id = 0; id < AXIS_COUNT; id++) {
@@ -74,14 +76,14 @@ void console_open(console *self, const sweep *plan, const sj_machine *machine,
         puts("Work is the workers' measured time, summed. Exchanges, overload and comparisons are "
              "counted.\n");
         print_axes(self, NULL, true);
-        printf(SCENARIO, "article", "ms", "", "speed-up", "work ms", "exchanges", "overload",
+        printf(SCENARIO_ROW, "article", "ms", "", "speed-up", "work ms", "exchanges", "overload",
                "comparisons", "check");
     } else {
         print_axes(self, NULL, false);
         printf("%11s %7s %11s %9s %10s %12s\n", "measured", "", "modelled", "counted", "counted",
                "counted");
         print_axes(self, NULL, true);
-        printf(FIGURES, "median ms", "range", "ms", "overload", "copies", "output rows", "check");
+        printf(SWEEP_ROW, "median ms", "range", "ms", "overload", "copies", "output rows", "check");
     }
     console_progress(self);
 }
@@ -105,13 +107,14 @@ static void print_scenario(console *self, const trial *measured, const timing *t
         stats->exchanged &&
         stats->dop > sj_min(stats->threads, sj_context_machine(measured->context)->cpus);
     const double seconds = modelled ? sum->modelled_seconds : timed->median;
-    self->first_seconds = self->cells_done ? self->first_seconds : seconds;
+    if (!self->cells_done)
+        self->first_seconds = seconds;
     short_text overloads;
     (void)snprintf(overloads.text, sizeof overloads.text,
                    measured->join_count > 1 ? "%.2f, %.2f" : "%.2f",
                    measured->joins[0].stats.overload, measured->joins[1].stats.overload);
     const char *article = measured->shape->part->article;
-    printf(SCENARIO, article ? article : "-", number("%.1f", seconds * 1e3).text,
+    printf(SCENARIO_ROW, article ? article : "-", number("%.1f", seconds * 1e3).text,
            modelled ? "modelled" : "measured", number("%.2fx", self->first_seconds / seconds).text,
            number("%.0f", sum->work_seconds * 1e3).text,
            number("%.0f", (double)sum->exchanges).text, overloads.text,
@@ -128,7 +131,7 @@ void console_row(console *self, const trial *measured, const timing *timed) {
     else if (measured->shape->scenario)
         print_scenario(self, measured, timed, &sum);
     else
-        printf(FIGURES, number("%.3f", timed->median * 1e3).text,
+        printf(SWEEP_ROW, number("%.3f", timed->median * 1e3).text,
                number("%.0f%%", (timed->most - timed->least) / timed->median * 100).text,
                number("%.3f", sum.modelled_seconds * 1e3).text,
                number("%.2f", stats->exchanged ? stats->overload : NAN).text,

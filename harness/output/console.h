@@ -6,7 +6,7 @@
 
 typedef struct {
     const sweep *plan;
-    int widths[AXIS_COUNT]; /* 0: the axis does not vary, and is stated once. -1: hidden. */
+    int widths[AXIS_COUNT]; /* 0: the axis is fixed, and stated once. -1: it has no column. */
     int label_width;
     double began, last_report;
     double work, work_done;

@@ -1,3 +1,4 @@
+/* Prints the sections of --explain from a join's statistics. */
 #include "output/explain.h"
 
 #include <inttypes.h>
@@ -9,7 +10,7 @@ enum { MOST_WORKERS_SHOWN = 16, MOST_KEYS_SHOWN = 5 };
 
 static const char *const TABLES[] = {"left", "right", "third"};
 
-/* Teradata's: 0 if all are even, and near 100 if one has everything. */
+/* Teradata's skew factor: 0 if all workers have the same, and near 100 if one has everything. */
 static double skew_factor(uint64_t total, uint64_t most, unsigned dop) {
     return most ? 100 * (1 - (double)total / dop / (double)most) : 0;
 }
@@ -38,7 +39,8 @@ static void print_plan(const sj_stats *join, size_t index, sj_kind kind, size_t 
     }
 }
 
-/* With many workers, the first few and the busiest consumer. */
+/* Prints what each worker sent and received. Of many workers, only the first few and the one that
+ * received most are shown. */
 static void print_exchange(const sj_stats *join, sj_side side, size_t number) {
     uint64_t total = 0, rows = 0, bytes = 0;
     size_t busiest = 0;

@@ -3,5 +3,5 @@
 
 #include "base/base.h"
 
-/* The joins' statistics must have profiles. */
+/* The joins must have been run with sj_options.profile set. */
 void explain(const sj_stats *joins, size_t count, sj_kind kind);

@@ -1,3 +1,4 @@
+/* Writes cells as JSON lines, and a workload as Arrow buffers. */
 #include "output/export.h"
 
 #include <unistd.h>
@@ -38,7 +39,7 @@ typedef struct {
     size_t size;
 } buffer;
 
-/* In Arrow's order. Returns their number. */
+/* Fills in a column's buffers, in Arrow's order. Returns how many there are. */
 static size_t buffers_of(const workload_side *side, size_t column, buffer *buffers) {
     buffers[0] = (buffer){side->validity, sj_divide_up(side->columns[column].length, 8)};
     buffers[1] = (buffer){side->values[column], side->value_bytes[column]};
@@ -63,7 +64,7 @@ static json_t *describe_side(const workload_side *side) {
 void dump_workload(const sweep *plan) {
     if (isatty(STDOUT_FILENO))
         die(EXIT_USAGE, "--dump writes binary data; redirect it to a file or a pipe");
-    if (sweep_run_end(plan, 0, AXIS_BUILD) < plan->count ||
+    if (sweep_next_change(plan, 0, AXIS_BUILD) < plan->count ||
         plan->cells->at[AXIS_CHAIN] != CHAIN_NONE)
         die(EXIT_USAGE, "--dump takes one workload of two tables, and one kind of join");
     workload data;

@@ -1,3 +1,4 @@
+/* Turns a trial's figures and its workers' statistics into JSON. */
 #include "output/join_entries.h"
 
 #include <inttypes.h>

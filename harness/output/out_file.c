@@ -1,3 +1,4 @@
+/* Writes a temporary file beside the target, and renames it over the target. */
 #include "output/out_file.h"
 
 #include <errno.h>
@@ -47,7 +48,8 @@ static char *follow_links(const char *path) {
     return target;
 }
 
-/* A step that the file system refuses leaves the new file more private than the old one. */
+/* Gives the new file the old one's owner, group and permissions. If the file system refuses a step,
+ * the new file ends up more private than the old one. */
 static void copy_permissions(const char *old_path, const struct stat *old, int descriptor) {
     /* Only root may give a file away. */
     (void)!fchown(descriptor, old->st_uid, (gid_t)-1);
@@ -64,7 +66,8 @@ static void copy_permissions(const char *old_path, const struct stat *old, int d
         fchmod(descriptor, old->st_mode & ACCESSPERMS);
 }
 
-/* Beside the target, so that the rename is atomic and keeps a symbolic link. */
+/* The temporary file goes beside the file that the path leads to, so that the rename is atomic and
+ * does not replace a symbolic link. */
 static pending_file open_temporary(const char *path) {
     pending_file self = {.target = follow_links(path)};
     if (asprintf(&self.temporary, "%s.%d.tmp", self.target, (int)getpid()) < 0)
@@ -85,13 +88,15 @@ static void discard(pending_file self) {
     free(self.temporary);
 }
 
-/* Such as /dev/null or a pipe, which must be written to and not replaced. */
+/* Whether the path is a device or a pipe, such as /dev/null, which must be written to and not
+ * replaced. */
 static bool is_stream(const char *path) {
     struct stat existing;
     return stat(path, &existing) == 0 && (S_ISCHR(existing.st_mode) || S_ISFIFO(existing.st_mode));
 }
 
-/* As with `--out /dev/stdout >>log`, where a rename would discard the log. */
+/* Whether the file is also standard output or error, and is not empty. With `--out /dev/stdout
+ * >>log`, a rename would discard the log. */
 static bool holds_earlier_output(const struct stat *file) {
     struct stat output;
     for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
@@ -123,9 +128,10 @@ void out_file_check(const char *path) {
     discard(trial);
 }
 
-/* Closes the descriptor. On failure, errno says why. */
+/* Writes the text, syncs it and closes the descriptor. On failure, errno says why. */
 static bool store(int descriptor, const char *text, size_t size, bool compress) {
-    /* zlib closes its descriptor with the last write, so it gets a copy. Mode T is uncompressed. */
+    /* gzclose writes the last bytes and closes its descriptor, so zlib gets a duplicate and the
+     * original is left for fsync. Mode T writes without compressing. */
     gzFile file = must(gzdopen(dup(descriptor), compress ? "w" : "wT"));
     const bool accepted = gzfwrite(text, 1, size, file) == size;
     const bool written =

@@ -4,9 +4,10 @@
 
 #include <stdio.h>
 
-/* Exits if the file could not be written later. */
+/* Call before the run. Exits if out_file_write would be unable to write the file. */
 void out_file_check(const char *path);
 
-/* Exits if it cannot be written. `print` leaves the file open, and its errors on it. */
+/* Exits if the file cannot be written. `print` must not close its stream, and need not check it for
+ * errors. */
 void out_file_write(const char *path, void (*print)(const void *state, FILE *file),
                     const void *state);

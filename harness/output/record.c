@@ -1,3 +1,4 @@
+/* Builds the result file's context, collects its entries, and prints the document. */
 #include "output/record.h"
 
 #include <stdlib.h>
@@ -89,7 +90,7 @@ bool record_time(record *self, const gbench_case *cases, size_t count, timing *t
     for (size_t i = 0; i < count; i++) {
         json_array_append_new(self->benchmarks, timings[i].entries);
         record_describe(&timings[i],
-                        json_pack("{sI}", "family_index", (json_int_t)self->families++));
+                        json_pack("{sI}", "family_index", (json_int_t)self->case_count++));
     }
     return true;
 }
@@ -125,12 +126,12 @@ static void print_document(const void *state, FILE *file) {
 
 void record_close(record *self) {
     const char *path = self->given->out;
-    if (path && self->families) {
-        /* The program's path says nothing about the result, and may say who ran it. */
+    if (path && self->case_count) {
+        /* Google Benchmark records the program's path, which may reveal who ran it. */
         json_object_set_new(self->context, "executable", json_string("skewjoin-bench"));
         json_object_set_new(self->context, "interrupted", json_boolean(interruption_signal()));
         out_file_write(path, print_document, self);
-        (void)fprintf(stderr, "Wrote %zu cells to %s\n", self->families, path);
+        (void)fprintf(stderr, "Wrote %zu cells to %s\n", self->case_count, path);
     }
     json_decref(self->context);
     json_decref(self->benchmarks);

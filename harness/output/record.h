@@ -1,4 +1,4 @@
-/* Timing cases, and the result file that their figures go to. docs/results.md has the format. */
+/* The record of a run, which becomes the result file. docs/results.md has the format. */
 #pragma once
 
 #include <jansson.h>
@@ -10,19 +10,20 @@ typedef struct {
     const options *given;
     json_t *context;
     json_t *benchmarks; /* an array of entries for each case */
-    size_t families;
+    size_t case_count;
 } record;
 
-/* Exits if the file could not be written later. From here on, Ctrl-C only sets a flag. */
+/* Exits if --out names a file that cannot be written. From here on, Ctrl-C is only noted. */
 void record_open(record *self, const options *given, const sj_machine *machine);
 
-/* Times the cases, interleaved. Returns false, and keeps nothing, if interrupted. */
+/* Times the cases and adds their entries to the record, which then owns them. If the run is
+ * interrupted, returns false and adds nothing. */
 bool record_time(record *self, const gbench_case *cases, size_t count, timing *timings);
 
 /* A cell's axes as a JSON object. */
 json_t *record_axes(const cell *shape);
 
-/* Adds the members of `fields` to each of a case's entries, and releases it. */
+/* Adds the members of `fields` to each of a case's entries, and releases `fields`. */
 void record_describe(const timing *timed, json_t *fields);
 
 /* Writes the file, if one was asked for and anything finished. */

@@ -1,3 +1,4 @@
+/* Times sequential reads and writes, random reads, and a copy within the cache. */
 #include "run/machine_limits.h"
 
 #include "base/clock.h"
@@ -17,11 +18,12 @@ typedef struct {
     char *memory;
 } limit;
 
+/* Keeps the compiler from removing the work that produced the value. */
 static void keep(uint64_t value) {
     __asm__ volatile("" : : "r"(value) : "memory");
 }
 
-/* One load a line fetches them all; four streams keep more of them in flight. */
+/* One load fetches a whole cache line. Reading four streams at once keeps more lines in flight. */
 static void read_lines(void *argument, size_t begin, size_t end) {
     const char *from = ((const limit *)argument)->memory + begin;
     const size_t quarter = (end - begin) / 4;
@@ -71,7 +73,7 @@ static double run(void *state) {
     return sj_now() - began;
 }
 
-/* Returns the rate. */
+/* Times, records and prints one limit. Returns its rate, or 0 if the run is interrupted. */
 static double measure(record *results, limit self) {
     char name[64];
     (void)snprintf(name, sizeof name, "limit/%s/kib:%zu", self.name, self.working_set >> 10);

@@ -1,4 +1,5 @@
-/* What this machine's memory can do at best: the yardstick for kernels and joins. */
+/* The limits: the best rates of this machine's memory, with which primitives and joins are
+ * compared. */
 #pragma once
 
 #include "output/record.h"

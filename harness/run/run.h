@@ -1,4 +1,4 @@
-/* The things that skewjoin-bench can do. */
+/* The two kinds of timed run: a sweep of joins, or the primitives with the machine's limits. */
 #pragma once
 
 #include "command_line/sweep.h"

@@ -58,7 +58,7 @@ static bool time_primitive(record *results, const primitive_case *what, size_t w
         *self = (kernel_run){what, NULL, sj_primitives_for(isa), ""};
         (void)snprintf(self->name, sizeof self->name, "kernel/%s/bits:%zu/isa:%s", what->name,
                        8 * width, sj_name(SJ_NAMES_ISA, isa));
-        if (!self->simd || !options_select(results->given, self->name))
+        if (!self->simd || !options_select_name(results->given, self->name))
             continue;
         self->data = must(fixture_create(self->simd, width, SJ_BATCH, BATCHES, seed));
         run(self);
@@ -95,7 +95,7 @@ size_t run_kernels(record *results, const sj_machine *machine) {
         for (size_t width = 4; width <= (what->keys ? 8U : 4U) && !interruption_signal();
              width += 4)
             failures += !time_primitive(results, what, width, limit);
-    if (!results->families && !interruption_signal())
+    if (!results->case_count && !interruption_signal())
         die(EXIT_USAGE, "--name: no kernel that this CPU can run has that name");
     return failures;
 }

@@ -1,4 +1,4 @@
-/* Running the sweep: one workload at a time, and its rival methods interleaved. */
+/* Running the sweep: generates one workload at a time, and times the cells that use it. */
 #include <stdlib.h>
 
 #include "output/console.h"
@@ -20,7 +20,8 @@ static void explain_trial(trial *measured) {
         explain(joins, measured->join_count, (sj_kind)measured->shape->at[AXIS_JOIN]);
 }
 
-static void run_rivals(runner *self, const cell *cells, size_t count, const workload *data) {
+/* Times cells that differ only in algorithm, instruction set or strategy, and reports them. */
+static void run_interleaved(runner *self, const cell *cells, size_t count, const workload *data) {
     trial *trials = must(calloc(count, sizeof *trials));
     gbench_case *cases = must(calloc(count, sizeof *cases));
     timing *timings = must(calloc(count, sizeof *timings));
@@ -48,15 +49,15 @@ size_t run_sweep(const sweep *plan, sj_context *context, record *results) {
     runner self = {.context = context, .results = results};
     console_open(&self.screen, plan, sj_context_machine(context), results->given->repetitions);
     for (size_t first = 0; first < plan->count && !interruption_signal();) {
-        /* What was retained for the last workload must not crowd out this one. */
+        /* The context keeps memory from earlier joins. Free it if this workload needs the room. */
         if (workload_bytes(&plan->cells[first]) > (double)sj_available_memory())
             sj_context_trim(context);
         workload data;
         workload_generate(&data, &plan->cells[first]);
-        const size_t end = sweep_run_end(plan, first, AXIS_JOIN);
+        const size_t end = sweep_next_change(plan, first, AXIS_JOIN);
         while (first < end && !interruption_signal()) {
-            const size_t next = sweep_run_end(plan, first, AXIS_ALGORITHM);
-            run_rivals(&self, &plan->cells[first], next - first, &data);
+            const size_t next = sweep_next_change(plan, first, AXIS_ALGORITHM);
+            run_interleaved(&self, &plan->cells[first], next - first, &data);
             first = next;
         }
         workload_release(&data);

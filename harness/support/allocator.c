@@ -1,3 +1,4 @@
+/* Creates jemalloc's arenas, with a hook that asks for huge pages and binds them to a node. */
 #include "support/allocator.h"
 
 #include <hwloc.h>
@@ -7,15 +8,15 @@
 #include "support/fatal.h"
 
 typedef struct {
-    extent_hooks_t hooks;       /* first: jemalloc hands this pointer back */
-    hwloc_const_nodeset_t node; /* NULL: any */
+    extent_hooks_t hooks;       /* must be first: map_extent casts its address to the arena's */
+    hwloc_const_nodeset_t node; /* NULL: any node */
     unsigned index;
 } arena;
 
-/* jemalloc's arenas last as long as the process, and so must what their hooks use. */
+/* jemalloc's arenas last as long as the process, so what their hooks use must too. */
 static hwloc_topology_t topology;
-static extent_hooks_t *plain_hooks;
-static arena *arenas; /* by the node's number + 1 */
+static extent_hooks_t *default_hooks;
+static arena *arenas; /* [0] for any node, then [node's number + 1] */
 
 static void *map_extent(extent_hooks_t *hooks, void *address, size_t size, size_t alignment,
                         bool *zero, bool *commit, unsigned index) {
@@ -23,10 +24,11 @@ static void *map_extent(extent_hooks_t *hooks, void *address, size_t size, size_
     /* Before jemalloc 5.3, the default hook reads the settings of the arena that it is given. This
      * hook is first called while its own arena is being created, so it names arena 0 instead. */
     (void)index;
-    void *extent = plain_hooks->alloc(plain_hooks, address, size, alignment, zero, commit, 0);
+    void *extent = default_hooks->alloc(default_hooks, address, size, alignment, zero, commit, 0);
     if (!extent)
         return NULL;
-    /* Both are advice. Where binding is forbidden, first touch places the pages just as well. */
+    /* Either call may fail harmlessly. Where binding is forbidden, a page goes to the node of the
+     * thread that first touches it. */
     madvise(extent, size, MADV_HUGEPAGE);
     if (self->node)
         hwloc_set_area_membind(topology, extent, size, self->node, HWLOC_MEMBIND_BIND,
@@ -35,7 +37,7 @@ static void *map_extent(extent_hooks_t *hooks, void *address, size_t size, size_
 }
 
 static void create_arena(arena *self, hwloc_const_nodeset_t node) {
-    *self = (arena){.hooks = *plain_hooks, .node = node};
+    *self = (arena){.hooks = *default_hooks, .node = node};
     self->hooks.alloc = map_extent;
     extent_hooks_t *hooks = &self->hooks;
     size_t size = sizeof self->index;
@@ -60,7 +62,7 @@ static void release(void *state, void *memory, size_t size) {
 sj_allocator allocator_start(void) {
     size_t size = sizeof(extent_hooks_t *);
     if (hwloc_topology_init(&topology) != 0 || hwloc_topology_load(topology) != 0 ||
-        mallctl("arena.0.extent_hooks", &plain_hooks, &size, NULL, 0) != 0)
+        mallctl("arena.0.extent_hooks", &default_hooks, &size, NULL, 0) != 0)
         die(EXIT_WRONG, "cannot set up jemalloc's arenas");
     const int last_node = hwloc_bitmap_last(hwloc_topology_get_topology_nodeset(topology));
     arenas = must(calloc((size_t)last_node + 2, sizeof *arenas));

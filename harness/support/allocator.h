@@ -10,5 +10,5 @@ sj_allocator allocator_start(void);
 void *bulk_allocate(size_t size);
 void bulk_free(void *memory);
 
-/* For the result file. */
+/* jemalloc's name and version, for the result file. */
 const char *allocator_version(void);

@@ -1,3 +1,4 @@
+/* Prints a fatal error and exits, without running the atexit handlers. */
 #include "support/fatal.h"
 
 #include <stdarg.h>

@@ -1,3 +1,4 @@
+/* Signal handlers that only note the signal, for the run to act on. */
 #include "support/interruption.h"
 
 #include <signal.h>
@@ -16,14 +17,16 @@ int interruption_signal(void) {
 }
 
 void interruption_watch(void) {
-    /* Without SA_RESETHAND: a terminal and a wrapper script may each pass on the same Ctrl-C. */
+    /* The handler stays after the first signal (no SA_RESETHAND), because a terminal and a wrapper
+     * script may each pass on the same Ctrl-C. */
     const struct sigaction action = {.sa_handler = interruption_note, .sa_flags = SA_RESTART};
     const int signals[] = {SIGINT, SIGTERM, SIGPIPE};
     for (size_t i = 0; i < SJ_COUNT(signals); i++)
         sigaction(signals[i], &action, NULL);
-    /* A write past ulimit -f then fails, and its temporary file is removed. */
+    /* With SIGXFSZ ignored, a write past ulimit -f fails instead of ending the program, so the
+     * temporary file can be removed. */
     (void)signal(SIGXFSZ, SIG_IGN);
-    /* nohup ignores SIGHUP so that a run outlives its terminal. */
+    /* nohup ignores SIGHUP so that a run outlives its terminal. An ignored SIGHUP stays ignored. */
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
         sigaction(SIGHUP, &action, NULL);

@@ -1,3 +1,4 @@
+/* A parallel loop on plain threads, which take ranges from a shared counter. */
 #include "support/parallel.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* Stateless randomness: a value depends on its seed and position alone, so any number of threads
- * generates the same data. It shares nothing with the library's hash. */
+ * generates the same data. These functions share nothing with the library's hash. */
 #pragma once
 
 #include "base/base.h"
@@ -29,7 +29,7 @@ SJ_INLINE uint32_t permute_bits(uint64_t x, unsigned bits, uint64_t stream) {
     return (uint32_t)x;
 }
 
-/* A bijection on 0 to n - 1: steps along the cycle until it is back in range. */
+/* A bijection on 0 to n - 1: applies permute_bits again until the number is below n. */
 SJ_INLINE uint32_t permute(uint32_t x, size_t n, uint64_t stream) {
     const unsigned bits = sj_bit_width(n - 1) + (n == 1);
     do

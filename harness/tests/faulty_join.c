@@ -1,4 +1,5 @@
-/* Swaps the partners of two rows, which keeps the count and every sum of row numbers right. */
+/* A wrong sj_join, to test verification. It swaps the partners of two rows, which leaves the count
+ * and every sum of row numbers correct. */
 #include "skewjoin/skewjoin.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier)

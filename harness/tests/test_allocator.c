@@ -1,5 +1,6 @@
-/* The allocator under the rule of jemalloc 5.0 to 5.2, whose default hook crashes if it is given an
- * arena that is still being created. Linked with --wrap=mallctl, to check that on any version. */
+/* Tests that the allocator never gives jemalloc's default hook an arena that is still being
+ * created, which crashes jemalloc 5.0 to 5.2. Linking with --wrap=mallctl lets any version check
+ * this. */
 #include <jemalloc/jemalloc.h>
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* The random sources behind the workloads. scripts/tests checks the workloads themselves. */
+/* Tests the random sources behind the workloads. scripts/tests checks the workloads themselves. */
 #include <math.h>
 
 #include "tests/testing.h"

@@ -1,3 +1,4 @@
+/* Computes a workload's expected row counts and checksums, and those of a join's result. */
 #include "workloads/oracle.h"
 
 #include <pthread.h>
@@ -8,7 +9,8 @@
 
 enum { GRAIN = 1 << 18, LOOK_AHEAD = 24 };
 
-/* Odd, so that no factor can hide another. */
+/* A row's factor in the checksum. It is odd, because multiplying by an odd number modulo 2^64 loses
+ * no bits of the other row's factor. */
 SJ_INLINE uint64_t factor(sj_side side, uint64_t row) {
     const uint64_t x =
         (row + 1) * (side == SJ_LEFT ? UINT64_C(0xD1342543DE82EF95) : UINT64_C(0xAF251AF3B0F025B5));
@@ -19,9 +21,11 @@ SJ_INLINE uint64_t third_factor(uint64_t row) {
     return row == SJ_NO_ROW ? 1 : factor(SJ_LEFT, ~row);
 }
 
-SJ_INLINE void add_alone(digest *sum, sj_side side, size_t row, bool wanted) {
-    sum->rows += wanted;
-    sum->checksum += wanted * factor(side, row) * factor(sj_other(side), SJ_NO_ROW);
+/* Adds an output row that has no row of the other side, if `included`. It does not branch, because
+ * `included` is unpredictable. */
+SJ_INLINE void add_alone(digest *sum, sj_side side, size_t row, bool included) {
+    sum->rows += included;
+    sum->checksum += included * factor(side, row) * factor(sj_other(side), SJ_NO_ROW);
 }
 
 static digest plus(digest a, digest b) {
@@ -29,14 +33,14 @@ static digest plus(digest a, digest b) {
 }
 
 typedef struct {
-    uint64_t factors; /* of its right rows, summed */
+    uint64_t factors; /* summed over the key's right rows */
     uint32_t rows;
-    atomic_bool wanted; /* by a left row */
+    atomic_bool on_left; /* whether any left row has the key */
 } key_summary;
 
 typedef struct {
     const uint32_t *left;
-    key_summary *keys; /* then an empty one, for every absent key */
+    key_summary *keys; /* by key number, then an empty one for all keys that the right lacks */
     size_t key_count;
     pthread_mutex_t mutex;
     oracle total;
@@ -49,8 +53,8 @@ static void solve_left(void *argument, size_t begin, size_t end) {
         const uint32_t coming = self->left[sj_min(row + LOOK_AHEAD, end - 1)];
         __builtin_prefetch(&self->keys[sj_min(coming, self->key_count)]);
         key_summary *key = &self->keys[sj_min(self->left[row], self->key_count)];
-        if (!atomic_load_explicit(&key->wanted, memory_order_relaxed))
-            atomic_store_explicit(&key->wanted, true, memory_order_relaxed);
+        if (!atomic_load_explicit(&key->on_left, memory_order_relaxed))
+            atomic_store_explicit(&key->on_left, true, memory_order_relaxed);
         part.pairs = plus(part.pairs, (digest){key->rows, factor(SJ_LEFT, row) * key->factors});
         const bool null = self->left[row] == NO_KEY;
         add_alone(&part.left_matched, SJ_LEFT, row, key->rows > 0);
@@ -77,7 +81,7 @@ oracle oracle_solve(const uint32_t *left, size_t left_rows, const uint32_t *righ
     }
     parallel_for(left_rows, GRAIN, solve_left, &self);
     for (const key_summary *key = self.keys; key < self.keys + keys; key++)
-        if (!key->wanted)
+        if (!key->on_left)
             self.total.right_unmatched =
                 plus(self.total.right_unmatched,
                      (digest){key->rows, key->factors * factor(SJ_LEFT, SJ_NO_ROW)});

@@ -1,3 +1,5 @@
+/* Generates a workload in two steps: draws a number for each row's key, then writes the numbers as
+ * columns of the key type. */
 #include "workloads/workload.h"
 
 #include <math.h>
@@ -33,9 +35,9 @@ double workload_bytes(const cell *shape) {
     const double matching = left * (1 - shape->at[AXIS_NULL_FRACTION]) *
                             fmin(shape->at[AXIS_MATCH_RATE] + shape->at[AXIS_HOT_FRACTION], 1);
     const double pairs = shape->at[AXIS_JOIN] <= SJ_JOIN_FULL ? matching * partners : 0;
-    /* For each input row: its key, a partitioned copy, and its number while generating. */
     const double copies =
         workload_is_broadcast(shape) ? fmin(left, right) * shape->at[AXIS_DOP] : 0;
+    /* An input row takes its key, a partitioned code and row number, and its key number. */
     const double one_join = (left + right) * (key_bytes + fmin(key_bytes, 8) + 4 + 4) +
                             (double)keys * 16 + copies * 12 + fmax(pairs, left) * 8;
     return one_join * (shape->at[AXIS_CHAIN] == CHAIN_NONE ? 1 : 2.5);
@@ -45,7 +47,7 @@ typedef struct {
     const cell *shape;
     size_t rows, keys;
     zipf ranks;
-    uint32_t *numbers; /* each row's key, or NO_KEY */
+    uint32_t *numbers; /* each row's key number, or NO_KEY */
     workload_side *out;
 
     /* The column being written. */
@@ -62,21 +64,22 @@ static uint64_t as_threshold(double share) {
     return (uint64_t)(share * 0x1p32);
 }
 
-/* Numbers from `keys` on are absent from the right side. The hot key is the rarest Zipf rank. */
+/* Draws the left rows' key numbers. A row that must have no partner gets a number of `keys` or
+ * more, which the right side lacks. The hot key is the rarest Zipf rank, `keys` - 1. */
 static void draw_left(void *argument, size_t begin, size_t end) {
     const generator *self = argument;
     const double *at = self->shape->at;
-    const uint64_t fates = stream_of(self, 1), ranks = stream_of(self, 2);
+    const uint64_t choices = stream_of(self, 1), ranks = stream_of(self, 2);
     const uint64_t null_below = as_threshold(at[AXIS_NULL_FRACTION]);
     const uint64_t hot_below = null_below + as_threshold(at[AXIS_HOT_FRACTION]);
     const uint64_t match_below = as_threshold(at[AXIS_MATCH_RATE]);
     const uint32_t keys = (uint32_t)self->keys;
     for (size_t row = begin; row < end; row++) {
-        const uint64_t fate = random_at(fates, row);
+        const uint64_t choice = random_at(choices, row);
         uint32_t number = zipf_draw(&self->ranks, random_at(ranks, row));
-        number += fate >> 32 < match_below ? 0 : keys;
-        number = (uint32_t)fate < hot_below ? keys - 1 : number;
-        self->numbers[row] = (uint32_t)fate < null_below ? NO_KEY : number;
+        number += choice >> 32 < match_below ? 0 : keys;
+        number = (uint32_t)choice < hot_below ? keys - 1 : number;
+        self->numbers[row] = (uint32_t)choice < null_below ? NO_KEY : number;
     }
 }
 
@@ -109,7 +112,8 @@ static void write_validity(void *argument, size_t begin, size_t end) {
         self->out->validity[row / 8] |= (uint8_t)((self->numbers[row] != NO_KEY) << row % 8);
 }
 
-/* Under a NULL goes a key that does have a partner, so a join that ignores validity is caught. */
+/* A NULL row's value is that of key number 0, which has a partner, so that a join that ignores the
+ * validity bitmap fails verification. */
 static key_value key_of(const generator *self, size_t row, uint64_t stream) {
     return (key_value){self->numbers[row] == NO_KEY ? 0 : self->numbers[row],
                        self->shape->at[AXIS_LAYOUT] == LAYOUT_SPREAD,
@@ -124,7 +128,8 @@ static void write_fixed(void *argument, size_t begin, size_t end) {
         out += self->format->write(key_of(self, row, stream), out);
 }
 
-/* Each grain writes where the longest strings would put it; close_gaps then joins them up. */
+/* Ranges are written in parallel, so each starts where it would if all strings had the greatest
+ * length. close_gaps then moves the ranges together. */
 static void write_text(void *argument, size_t begin, size_t end) {
     const generator *self = argument;
     const uint64_t stream = stream_of(self, 4);
@@ -177,7 +182,8 @@ static void write_keys(generator *self, const key_type *type, size_t first_colum
     }
 }
 
-/* Only the first Zipf ranks, the hot key and NULL can be popular. They are, from 1/4096 on. */
+/* Lists the popular keys: those that hold 1/4096 of the rows, plus 8. Only NULL, the hot key and
+ * the first Zipf ranks are counted; each rank has one slot with a partner and one without. */
 static void collect_statistics(const generator *self) {
     size_t counts[MOST_POPULAR] = {0}, count = 0;
     workload_side *out = self->out;
@@ -233,11 +239,13 @@ static uint32_t *generate_third(workload *self, const cell *shape, const uint32_
     write_keys(&third, type, 0);
     third.out->input = (sj_input){third.out->columns, type->count, 1};
 
-    for (uint32_t row = 0; padded && row < right_rows; row++)
-        third.numbers[row] = row;
-    third.out = &self->sides[SJ_RIGHT];
-    if (padded)
+    if (padded) {
+        /* The right side gets one more column, which refers to the third table. */
+        for (uint32_t row = 0; row < right_rows; row++)
+            third.numbers[row] = row;
+        third.out = &self->sides[SJ_RIGHT];
         write_keys(&third, type, third.out->input.keys);
+    }
     bulk_free(third.numbers);
     return partners;
 }

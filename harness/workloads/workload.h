@@ -1,5 +1,5 @@
-/* Generated inputs, and the answers that joining them must give. docs/benchmarks.md has the model.
- */
+/* Generated inputs, and the answers that joining them must give. docs/benchmarks.md says how the
+ * keys are drawn. */
 #pragma once
 
 #include "cells/axes.h"
@@ -17,7 +17,8 @@ typedef struct {
     size_t text_bytes;
     uint8_t *validity;
 
-    /* Statistics: a row for each popular key, as indices into the columns. */
+    /* What --statistics exact tells the join: one row for each popular key. `popular_rows` indexes
+     * the columns above, as a dictionary. */
     sj_input popular;
     sj_column popular_columns[MOST_KEY_COLUMNS];
     uint32_t popular_rows[MOST_POPULAR];
@@ -30,7 +31,8 @@ typedef struct {
 
 bool workload_is_broadcast(const cell *shape);
 
-/* About the most memory that a cell needs: inputs, the join's scratch and its output. */
+/* An estimate of the most memory that a cell needs: its inputs, the join's scratch and its output.
+ */
 double workload_bytes(const cell *shape);
 
 void workload_generate(workload *self, const cell *shape);

@@ -1,3 +1,4 @@
+/* Builds the bands of a Zipf distribution, and the alias table that draws a band. */
 #include "workloads/zipf.h"
 
 #include <math.h>
@@ -23,8 +24,9 @@ double zipf_coincidence(size_t ranks, double exponent, double other_exponent) {
            total_weight(ranks, other_exponent);
 }
 
-/* Tops up each light band to the mean from a heavy one. Heavy bands stack up from the front of
- * `stack` and light ones from its back. */
+/* Builds the alias table from weights whose mean is 1. Each light band (below 1) is filled up to 1
+ * with weight from a heavy band, which becomes its alias. `stack` holds the heavy bands at its
+ * front and the light ones at its back. */
 static void pair_bands(zipf *self, double *weights) {
     uint32_t stack[ZIPF_MOST_BANDS];
     size_t heavy = 0, light = self->bands;
@@ -46,7 +48,9 @@ void zipf_init(zipf *self, size_t ranks, double exponent) {
     double weights[ZIPF_MOST_BANDS];
     self->ranks = ranks;
     self->bands = 0;
-    for (size_t first = 0; exponent > 0 && first < ranks; self->bands++) {
+    if (exponent <= 0)
+        return;
+    for (size_t first = 0; first < ranks; self->bands++) {
         const size_t count = band_size(first, ranks);
         self->band[self->bands].first = (uint32_t)first;
         self->band[self->bands].count = (uint32_t)count;

@@ -21,7 +21,7 @@ void zipf_init(zipf *self, size_t ranks, double exponent);
 /* The chance that a draw from each of two distributions gives the same rank. */
 double zipf_coincidence(size_t ranks, double exponent, double other_exponent);
 
-/* From 0, the most frequent, to ranks - 1. */
+/* Returns a rank from 0, the most frequent, to ranks - 1. */
 SJ_INLINE uint32_t zipf_draw(const zipf *self, uint64_t random) {
     if (!self->bands)
         return (uint32_t)random_below(random, self->ranks);
