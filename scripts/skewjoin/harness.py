@@ -13,7 +13,7 @@ from skewjoin.processes import run_child, scratch_folder
 
 
 def find_bench() -> str:
-    """The one installed with this package, or else the one on the PATH."""
+    """The path of the skewjoin-bench installed with this package, or else of one on the PATH."""
     folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     found = shutil.which("skewjoin-bench", path=folders)
     if not found:
@@ -25,7 +25,7 @@ def find_bench() -> str:
 
 
 def run_bench(flags: Sequence[str], program: str | None = None) -> bytes:
-    """Its standard output."""
+    """Runs skewjoin-bench, and returns its standard output."""
     done = run_child([program or find_bench(), *flags])
     if done.returncode:
         message = done.stderr.decode(errors="replace").strip()
@@ -40,7 +40,7 @@ def list_cells(flags: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def bench_document(flags: Sequence[str], program: str | None = None) -> dict[str, Any]:
-    """The result file of a run, even one in which a cell failed, but not one cut short."""
+    """Runs skewjoin-bench for its result file. A cell may fail, but an interruption is an error."""
     with scratch_folder() as folder:
         path = folder / "run.json"
         try:

@@ -27,13 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--repetitions", default="7", metavar="N", help="default: 7")
 
 
-def _pairs(flags: list[str]) -> list[tuple[Cell, Cell]]:
+def _serial_and_parallel(flags: list[str]) -> list[tuple[Cell, Cell]]:
+    """Runs the cells, and pairs each that ran on one thread with the same cell on many."""
     by_setting: dict[tuple[object, ...], list[Cell]] = {}
     measured = verified_run(flags)
     for cell in measured.cells:
         setting = tuple(cell[axis] for axis in measured.axes if axis != "threads")
         by_setting.setdefault(setting, []).append(cell)
-    return [(alone, parallel) for alone, parallel in by_setting.values()]
+    return [(serial, parallel) for serial, parallel in by_setting.values()]
 
 
 def run(arguments: argparse.Namespace) -> Exit:
@@ -54,12 +55,14 @@ def run(arguments: argparse.Namespace) -> Exit:
     errors = []
     for dop in dops:
         for workload in WORKLOADS:
-            for alone, parallel in _pairs(
+            for serial, parallel in _serial_and_parallel(
                 [*common, *workload.split(), f"--dop={dop}", f"--threads=1,{dop}"]
             ):
-                modelled = alone.modelled_seconds or 0
+                modelled = serial.modelled_seconds or 0
                 errors.append(modelled / parallel.seconds - 1)
-                name = " ".join(part for part in alone.name.split("/")[1:] if "threads" not in part)
+                name = " ".join(
+                    part for part in serial.name.split("/")[1:] if "threads" not in part
+                )
                 times = (f"{seconds * 1e3:.2f}" for seconds in (parallel.seconds, modelled))
                 print(
                     ROW.format(name.removeprefix("strategy:"), *times, f"{errors[-1]:+.1%}"),

@@ -51,7 +51,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Cell:
-    """The repetitions of one benchmark. Index it for the fields of the first."""
+    """The repetitions of one benchmark. `cell[field]` is a field of the first, or None."""
 
     name: str
     kind: str
@@ -90,7 +90,7 @@ class Run:
 
     @property
     def machine(self) -> str:
-        """What must be the same for times to be comparable."""
+        """The CPU, the number of CPUs and the caches: times are comparable only if these agree."""
         topology = self.context["topology"]
         caches = " + ".join(
             f"{topology.get(level, 0) // 1024} KiB" for level in ("l2_bytes", "l3_bytes")
@@ -98,7 +98,7 @@ class Run:
         return f"{str(self.context['cpu']).strip()}, {topology['cpus']} CPUs, {caches}"
 
     def parallel_threads(self, cell: Cell) -> int:
-        """The most workers of this cell's that can run at once."""
+        """How many of the cell's workers can run at once."""
         return int(min(cell["threads"], self.context["topology"]["cpus"]))
 
 
@@ -199,7 +199,7 @@ def parse(document: Any, source: str) -> Run:
 def read_json(path: Path) -> Any:
     try:
         content = path.read_bytes()
-        # The name cannot be trusted: version 0.1.0 wrote plain JSON under .gz too.
+        # Gzip is told by content, not by name: version 0.1.0 wrote plain JSON under .gz too.
         return json.loads(gzip.decompress(content) if content[:2] == GZIP_MAGIC else content)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror or error}") from error
@@ -232,6 +232,6 @@ def with_common_axes(runs: Sequence[Run]) -> list[Run]:
 
 
 def dumps(context: dict[str, Any], entries: Iterable[dict[str, Any]]) -> str:
-    """One entry to a line, as skewjoin-bench writes them."""
+    """A result file's text, with one entry to a line, as skewjoin-bench writes them."""
     lines = ",\n".join(json.dumps(entry, separators=(",", ":")) for entry in entries)
     return f'{{"context":{json.dumps(context)},\n"benchmarks":[\n{lines}\n]}}\n'

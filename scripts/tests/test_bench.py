@@ -1,3 +1,5 @@
+"""skewjoin-bench: its workloads, verification, result file and refusals."""
+
 import json
 import os
 import platform

@@ -1,3 +1,5 @@
+"""skewjoin peers: agreement between engines, the time limit, and refusals."""
+
 import dataclasses
 import itertools
 import os
@@ -61,7 +63,7 @@ def test_datafusion_takes_a_table_without_batches():
 
 
 def never_return():
-    """Busy, and without ever releasing the GIL."""
+    """Loops for ever, without releasing the GIL."""
     sum(itertools.repeat(0))
 
 
@@ -70,7 +72,10 @@ def stuck_ways(log, work, threads):
 
 
 def ways_that_stick_later(log, work, threads):
-    """One hangs on its second call. It winds the alarm on, so the limit can be out of any reach."""
+    """DuckDB's ways, of which "sums" hangs on its second call.
+
+    That call makes the alarm ring at once. So the test can set a limit that no other call reaches.
+    """
     for pid in log.read_text().split():
         assert not Path("/proc", pid).exists(), "an earlier attempt is still running"
     with log.open("a") as file:

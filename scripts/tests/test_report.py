@@ -1,3 +1,5 @@
+"""skewjoin report, and reading result files of different ages together."""
+
 import csv
 import json
 import re

@@ -77,7 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _versions(chosen: str | None) -> dict[str, str]:
-    """The engines that will race, with their versions."""
+    """The peers to time, with their versions: those chosen, or else all that are installed."""
     versions = {}
     for engine in PACKAGES if chosen is None else chosen.split(","):
         if engine not in PACKAGES:
@@ -99,10 +99,10 @@ def _race(cell: dict[str, Any], rules: Rules, watchdog: Watchdog) -> dict[str, A
     return race_cell(cell, rules, watchdog)
 
 
-def _race_apart(cell: dict[str, Any], label: str, rules: Rules) -> dict[str, Any]:
-    """A process for each cell makes first calls really first, and frees what was retained.
+def _race_in_new_process(cell: dict[str, Any], label: str, rules: Rules) -> dict[str, Any]:
+    """Times one cell in a new process, where no engine is warm or holds memory from other cells.
 
-    An overdue way takes the process with it, so the cell starts again without that way.
+    A way that exceeds the time limit ends the process. The cell then starts again without that way.
     """
     dropped: list[dict[str, Any]] = []
     while True:
@@ -130,7 +130,10 @@ def _entries(raced: dict[str, Any], label: str) -> Iterator[dict[str, Any]]:
 
 
 def _labels(cells: list[dict[str, Any]]) -> list[str]:
-    """A cell without a name of its own is told by the parts that not all of them share."""
+    """A short label for each cell: the preset's name for it, if that is unique.
+
+    Otherwise the label also has the parts of the cell's full name that not all cells share.
+    """
     parts = [cell["name"].split("/") for cell in cells]
     common = set.intersection(*map(set, parts))
     uses = Counter(cell["cell"] for cell in cells)
@@ -174,15 +177,15 @@ def _plan(arguments: argparse.Namespace) -> list[dict[str, Any]]:
     cells = list_cells(flags)
     for cell in cells:
         _check_axes(cell)
-    for cell in cells if arguments.tables else []:
-        cell["cell"] = "-".join(path.stem for path in arguments.tables)
-        cell["axes"] = {axis: cell["axes"][axis] for axis in ("join", "threads")}
-        cell |= {"files": list(map(str, arguments.tables)), "keys": parse_on(arguments.on)}
+        if arguments.tables:
+            cell["cell"] = "-".join(path.stem for path in arguments.tables)
+            cell["axes"] = {axis: cell["axes"][axis] for axis in ("join", "threads")}
+            cell |= {"files": list(map(str, arguments.tables)), "keys": parse_on(arguments.on)}
     return cells
 
 
 def run(arguments: argparse.Namespace) -> Exit:
-    # Each cell's process imports this module, and has no use for Matplotlib.
+    # Imported here because each cell's process imports this module, and needs no Matplotlib.
     from skewjoin.report.peers import peers_figure
     from skewjoin.report.style import figure_paths, render
 
@@ -198,7 +201,7 @@ def run(arguments: argparse.Namespace) -> Exit:
     print(ROW.format(*HEADER))
     table: list[Standing] = []
     for cell, label in zip(cells, _labels(cells), strict=True):
-        raced = _race_apart(cell, label, rules)
+        raced = _race_in_new_process(cell, label, rules)
         document["benchmarks"] += _entries(raced, label)
         text = results.dumps(document["context"], document["benchmarks"])
         write_outputs({folder / "peers.json": text})

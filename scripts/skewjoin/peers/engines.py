@@ -1,7 +1,8 @@
 """Each engine's ways of running a join.
 
-A peer gets the key columns and a uint32 row number in its own format, outside the timer. It may
-return the pairs, or only their count and sums; its fastest way counts.
+A peer is an engine other than skewjoin. It gets the key columns and a uint32 row number in its own
+format, outside the timer. A way is one call that runs the join, and returns either the pairs or
+only their count and sums. A peer's fastest way counts.
 """
 
 import tempfile
@@ -72,7 +73,7 @@ def skewjoin_ways(work: Workload, threads: int) -> Iterator[Way]:
         sides = {"l": pairs.left, "r": pairs.right}
         return _sum_pairs({name: pa.chunked_array(sides[name]) for name in _outputs(work)})
 
-    # Under the user's own names, which a refusal quotes.
+    # The keys get the user's own names back, because skewjoin's error messages quote them.
     left_on, right_on = work.names or (work.keys, work.keys)
     left, right = (
         # A column that serves as two keys must appear only once.
@@ -90,7 +91,7 @@ def skewjoin_ways(work: Workload, threads: int) -> Iterator[Way]:
 
 
 def duckdb_ways(work: Workload, threads: int) -> Iterator[Way]:
-    # By default DuckDB spills into the working folder, where an ended process would leave it all.
+    # By default DuckDB spills into the working folder, where a killed process would leave files.
     spill = str(Path(tempfile.gettempdir(), "duckdb"))
     connection = duckdb.connect(config={"temp_directory": spill})
     connection.execute(

@@ -18,8 +18,8 @@ from skewjoin.peers.workloads import Workload, generate, read_files
 
 # Calls are repeated until a sample is this long.
 LEAST_SAMPLE_SECONDS = 0.03
-# A way that, once warm, takes this much longer than the fastest peer is run no more.
-HOPELESS = 1.4
+# A peer's way is not run again once its median is this many times the fastest peer's.
+TOO_SLOW_TO_WIN = 1.4
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Runner:
         return statistics.median(self.samples)
 
     def call(self, expected: Totals | None) -> tuple[float, Any]:
-        """Every call's result is checked, outside the timer."""
+        """Returns the seconds and the result of one call. The check is outside the timer."""
         with self.time_limit():
             began = time.perf_counter()
             result = self.way.run()
@@ -56,12 +56,15 @@ class Runner:
 def _contenders(runners: list[Runner]) -> list[Runner]:
     ours, *peers = runners
     best = min((runner.seconds for runner in peers), default=0)
-    return [ours, *(runner for runner in peers if runner.seconds < HOPELESS * best)]
+    return [ours, *(runner for runner in peers if runner.seconds < TOO_SLOW_TO_WIN * best)]
 
 
 @contextmanager
-def _blaming(peer: str, work: Workload) -> Iterator[None]:
-    """Peers refuse some joins that skewjoin takes, each with exceptions of its own."""
+def _naming_failures(peer: str, work: Workload) -> Iterator[None]:
+    """Turns a peer's exception into a RunError that names the peer.
+
+    Peers refuse some joins that skewjoin takes, each with exception types of its own.
+    """
     try:
         yield
     except RunError:
@@ -74,7 +77,7 @@ def _blaming(peer: str, work: Workload) -> Iterator[None]:
 def race(work: Workload, threads: int, rules: Rules, watchdog: Watchdog) -> dict[str, Any]:
     runners = [Runner(way) for way in ENGINES["skewjoin"](work, threads)]
     for peer in rules.peers:
-        with _blaming(peer, work):
+        with _naming_failures(peer, work):
             ways = ENGINES[peer](work, threads)
             runners += [Runner(way) for way in ways if (peer, way.name) not in rules.dropped]
     ours = runners[0]
@@ -89,7 +92,7 @@ def race(work: Workload, threads: int, rules: Rules, watchdog: Watchdog) -> dict
     allowed = rules.seconds_allowed(ours.first_call)
     for runner in runners[1:]:
         runner.time_limit = partial(watchdog.limit, runner.way.engine, runner.way.name, allowed)
-        with _blaming(runner.way.engine, work):
+        with _naming_failures(runner.way.engine, work):
             runner.first_call = runner.call(expected)[0]
 
     running = runners

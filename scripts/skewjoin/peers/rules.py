@@ -1,4 +1,7 @@
-"""The settings of a race. Apart from race.py, whose import starts the engines."""
+"""The settings of a race, which times every engine on one workload.
+
+They are not in race.py, because importing that module starts the engines.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +19,6 @@ class Rules:
     dropped: Sequence[tuple[str, str]] = ()  # engine and way
 
     def seconds_allowed(self, our_first_call: float) -> float:
-        """For one call of a peer."""
+        """The time limit for one call of a peer."""
         default = max(LEAST_TIME_LIMIT, round(TIMES_OUR_FIRST_CALL * our_first_call))
         return self.time_limit or default

@@ -24,28 +24,28 @@ class Standing:
     name: str
     ours: Cell
     peers: dict[str, Cell]  # each engine's fastest way
-    peers_first_call: float  # the fastest of any
+    peers_first_call: float  # the fastest first call of any peer's way
     share_of_limit: float | None
 
     @property
-    def rival(self) -> Cell:
+    def fastest_peer(self) -> Cell:
         return min(self.peers.values(), key=lambda cell: cell.seconds)
 
     @property
     def speed_up(self) -> float:
-        return self.rival.seconds / self.ours.seconds
+        return self.fastest_peer.seconds / self.ours.seconds
 
     @property
     def first_call_speed_up(self) -> float:
         return float(self.peers_first_call / self.ours["first_call"])
 
     def row(self) -> list[str]:
-        rival, ours = self.rival, self.ours
+        fastest_peer, ours = self.fastest_peer, self.ours
         return [
             self.name,
             f"{ours.seconds * 1e3:.3f}",
-            f"{rival.seconds * 1e3:.3f}",
-            f"{rival['engine']}, {rival['way']}",
+            f"{fastest_peer.seconds * 1e3:.3f}",
+            f"{fastest_peer['engine']}, {fastest_peer['way']}",
             f"{self.speed_up:.1f}x",
             f"{self.share_of_limit or 0:.0%}",
             f"{ours['first_call'] * 1e3:.1f}",
@@ -64,7 +64,7 @@ def _share_of_limit(run: Run, ours: Cell) -> float | None:
 
 
 def standings(run: Run) -> list[Standing]:
-    """A cell from which every peer was dropped has none."""
+    """A standing for each cell, except those from which every peer was dropped."""
     races: dict[str, list[Cell]] = {}
     for cell in run.of_kind("peer"):
         races.setdefault(cell["cell"], []).append(cell)

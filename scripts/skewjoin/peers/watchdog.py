@@ -2,8 +2,8 @@
 
 An engine's threads cannot be stopped from outside, and it may hold the GIL. So the limit is an
 alarm with its default action: the kernel ends the whole process, and nothing of the peer survives
-to disturb later timings. Until then nobody is woken, because the call in progress is noted in
-shared memory, which the parent reads only after a death.
+to disturb later timings. The call in progress is noted in shared memory, which the parent reads
+only after the process has died, so watching wakes no thread while calls are timed.
 """
 
 import contextlib
@@ -46,7 +46,7 @@ class Watchdog:
 
     @property
     def call(self) -> dict[str, Any] | None:
-        """The one in progress."""
+        """The peer's call that is in progress, or was when the process died."""
         return json.loads(self._note.value) if self._note.value else None
 
 
@@ -60,7 +60,7 @@ def _serve(
     end_with_parent(parent_pid)
     # An engine that is ended in mid-call cannot remove its own temporary files.
     os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
-    # Python's handler for Ctrl-C would wait for the engine, as any for the alarm would.
+    # A Python handler would not run until the engine returned, so both signals end the process.
     for number in (signal.SIGALRM, signal.SIGINT):
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
@@ -72,7 +72,7 @@ def _serve(
 
 
 def run_watched(task: Callable[[Watchdog], Any], name: str) -> Any:
-    """What the task returns. However it ends, its process is gone by then."""
+    """Runs the task in a new process, and returns its result. The process never outlives this."""
     watchdog, outcome = Watchdog(), None
     receiver, sender = SPAWN.Pipe(duplex=False)
     with scratch_folder() as scratch:

@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _count() -> dict[str, dict[str, Any]]:
+    """Runs the preset ci, and returns each cell's counted figures."""
     cells = verified_run(["--preset", "ci"]).cells
     return {cell.name: {figure: cell[figure] for figure in COUNTED} for cell in cells}
 
@@ -42,7 +43,7 @@ def _read(path: Path) -> dict[str, dict[str, Any]]:
 
 def run(arguments: argparse.Namespace) -> Exit:
     path: Path = arguments.file
-    # Even to update: a file that is not a baseline must not be overwritten.
+    # --update reads an existing file too, so that one that is not a baseline is never overwritten.
     expected = _read(path) if path.exists() or not arguments.update else {}
     if arguments.update:
         output_folder(path.parent, "--update")

@@ -42,14 +42,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def timed_cells(run: Run) -> dict[str, Cell]:
-    """Those whose speed is the library's doing."""
+    """The cells that time skewjoin, by name: not the machine's limits, nor other engines."""
     return {
         c.name: c for c in run.cells if c.kind in ("join", "kernel") or c["engine"] == "skewjoin"
     }
 
 
 def match_cells(base: Run, head: Run) -> tuple[list[Outcome], list[str]]:
-    """The outcomes that need no timing, and the names of the other cells."""
+    """The outcomes of vanished, failed and new cells, and the names of the cells to compare."""
     before, after = timed_cells(base), timed_cells(head)
     same_data = base.context.get("seed") == head.context.get("seed")
     settled, common = [Outcome(name, Verdict.VANISHED) for name in before if name not in after], []
@@ -69,7 +69,8 @@ def match_cells(base: Run, head: Run) -> tuple[list[Outcome], list[str]]:
 def compare_runs(base: Run, head: Run, min_effect: float) -> tuple[list[Outcome], Exit, list[str]]:
     outcomes, common = match_cells(base, head)
     if base.machine != head.machine:
-        # Cells are named after their threads and instruction set, so they need not be the same.
+        # A cell's name includes its threads or instruction set, which differ between machines. So
+        # a cell that is missing from one run has not vanished, and only failures are reported.
         failed = [outcome for outcome in outcomes if outcome.verdict == Verdict.FAILED]
         note = f"The machines differ: {base.machine}; {head.machine}."
         return failed, Exit.FAILED if failed else Exit.INCONCLUSIVE, [note]
@@ -82,14 +83,15 @@ def compare_runs(base: Run, head: Run, min_effect: float) -> tuple[list[Outcome]
     return outcomes, status_of(outcomes), []
 
 
-def _race(
+def _time_in_turns(
     programs: Sequence[Path], suite: Sequence[str], names: Sequence[str], rounds: int, turns: int
 ) -> tuple[dict[str, Shift], set[str]]:
-    """The shifts, and the cells that failed."""
+    """Runs the named cells in both programs. Returns their shifts, and the cells that failed."""
+    if not names:
+        return {}, set()
     flags = [*suite, f"--repetitions={turns}", *(f"--name={name}" for name in names)]
     runs = [
-        list(map(timed_cells, revisions.run_in_lockstep(programs, flags)))
-        for _ in range(rounds if names else 0)
+        list(map(timed_cells, revisions.run_in_lockstep(programs, flags))) for _ in range(rounds)
     ]
     failed = {name for _, head in runs for name in names if not head[name].verified}
     return {
@@ -110,18 +112,22 @@ def compare_programs(
             for p in programs
         )
         settled, common = match_cells(base, head)
-        # The scalar primitives are the reference, and run only where there are no vector ones.
-        vectors = any(cell["isa"] != "scalar" for cell in head.of_kind("kernel"))
-        common = [name for name in common if not (vectors and name.endswith("isa:scalar"))]
+        # Joins use the vector primitives where there are any, so the scalar ones are not compared.
+        if any(cell["isa"] != "scalar" for cell in head.of_kind("kernel")):
+            common = [name for name in common if not name.endswith("isa:scalar")]
         print(f"Screening {len(common)} cells", file=sys.stderr)
-        screened, failed = _race(programs, suite, common, SCREENING_ROUNDS, SCREENING_TURNS)
+        screened, failed = _time_in_turns(
+            programs, suite, common, SCREENING_ROUNDS, SCREENING_TURNS
+        )
         suspects = [
             name
             for name, shift in screened.items()
             if abs(shift.mean) > math.log1p(min_effect) * (0.6 if shift.mean > 0 else 1)
         ]
-        # Only fresh samples decide: those that raised the suspicion are biased by having done so.
-        shifts, failed_later = _race(programs, suite, suspects, CONFIRMING_ROUNDS, CONFIRMING_TURNS)
+        # Only fresh samples decide. The suspects' first samples were selected for being extreme.
+        shifts, failed_later = _time_in_turns(
+            programs, suite, suspects, CONFIRMING_ROUNDS, CONFIRMING_TURNS
+        )
         confirmed |= shifts
         outcomes += [*settled, *(Outcome(name, Verdict.FAILED) for name in failed | failed_later)]
         outcomes += [

@@ -1,4 +1,7 @@
-"""A machine's runs, one file each. No file is ever rewritten, so no writer can lose another's."""
+"""A machine's history: one file for each run.
+
+No file is ever rewritten, so concurrent writers cannot lose each other's runs.
+"""
 
 import hashlib
 import json
@@ -18,7 +21,7 @@ from skewjoin.regression.compare import timed_cells
 from skewjoin.results import Run
 
 FORMAT = 1
-# A level counts once this many runs in a row have held it.
+# A sustained level is the median time of this many consecutive runs.
 SUSTAINED = 3
 
 
@@ -80,19 +83,23 @@ def _read(path: Path) -> Entry:
 
 
 def load(folder: Path) -> list[Entry]:
-    """The oldest first."""
+    """The runs in a machine's folder, the oldest first."""
     return [_read(path) for path in sorted(folder.glob("[0-9]*.json"))]
 
 
 def reference(entries: list[Entry], name: str) -> Timing | None:
-    """The best sustained level since the last accepted run, or else that run itself.
+    """The timing that a cell's next run is tested against.
 
-    It never rises by itself, so neither creep nor a slow run in the history becomes the standard.
+    That is the best sustained level since the last accepted run (or the first run), or that run
+    itself if it is faster. Only --accept can raise it, so neither a gradual slowdown nor one slow
+    run becomes the standard.
     """
     timings: list[Timing] = []
     for entry in entries:
         if name in entry.cells:
-            timings = [*([] if entry.accepted else timings), entry.cells[name]]
+            if entry.accepted:
+                timings.clear()
+            timings.append(entry.cells[name])
     windows = (timings[first : first + SUSTAINED] for first in range(len(timings) - SUSTAINED + 1))
     levels = [
         sorted(window, key=lambda timing: timing.seconds)[SUSTAINED // 2] for window in windows

@@ -1,4 +1,4 @@
-"""Building two git revisions, and running them turn and turn about."""
+"""Building skewjoin-bench at git revisions, and running two builds in turns."""
 
 import contextlib
 import fcntl
@@ -44,20 +44,20 @@ def _compile(commit: str, program: Path) -> None:
     print(f"Building {commit[:12]}", file=sys.stderr)
     with scratch_folder() as folder:
         archive, built, target = folder / "sources.tar", folder / "build", "harness/skewjoin-bench"
-        # Meson's and the compilers' own temporary files go with the folder.
+        # Meson and the compilers put their temporary files in the folder, which is then removed.
         env = os.environ | {"TMPDIR": str(folder)}
         archive.write_bytes(_run("git", "-C", _git_folder("--show-toplevel"), "archive", commit))
         _run("tar", "-xf", archive, "-C", folder)
         _run("meson", "setup", built, folder, "-Dharness=enabled", "-Dtests=disabled", env=env)
         _run("ninja", "-C", built, target, env=env)
-        # By rename, so that half a copy is never taken for a finished build.
+        # Copied and then renamed, so that half a copy is never taken for a finished build.
         partial = program.with_name(".new")
         shutil.copy(built / target, partial)
         partial.replace(program)
 
 
 def build(commit: str) -> Path:
-    """Its skewjoin-bench. The latest few are kept in the repository's .git folder."""
+    """The path of the commit's skewjoin-bench. The latest few builds are cached under .git."""
     store = _git_folder("--git-common-dir") / "skewjoin-builds"
     store.mkdir(exist_ok=True)
     program = store / commit
@@ -78,7 +78,7 @@ def _await_ready(process: "subprocess.Popen[bytes]") -> bool:
 
 
 def _take_turn(process: "subprocess.Popen[bytes]") -> bool:
-    """Whether the program wants another."""
+    """Lets the program run one repetition. Returns whether it has another to run."""
     assert process.stdin
     process.stdin.write(b"\n")
     process.stdin.flush()
@@ -86,7 +86,10 @@ def _take_turn(process: "subprocess.Popen[bytes]") -> bool:
 
 
 def run_in_lockstep(programs: Sequence[Path], flags: Sequence[str]) -> list[Run]:
-    """Only one program runs at a time, a repetition each, so drift falls on both alike."""
+    """Runs the programs in turns, one repetition each, and returns their results.
+
+    A change in the machine's speed then affects all of them alike.
+    """
     with scratch_folder() as folder, contextlib.ExitStack() as stack:
         files = [folder / f"{index}.json" for index in range(len(programs))]
         waiting = []

@@ -71,6 +71,7 @@ def print_summary(
         print(f"**{closing}**", *map(_escape, notes), "\n".join(lines), sep="\n\n")
         return
     widths = [max(len(row[column]) for row in rows) for column in range(4)]
-    for verdict, *figures, name in rows if ranked else ():
-        print(verdict.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), name, sep="  ")
+    if ranked:
+        for verdict, *figures, name in rows:
+            print(verdict.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), name, sep="  ")
     print("", *notes, closing, sep="\n")

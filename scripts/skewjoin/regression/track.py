@@ -44,10 +44,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _outcomes(
     earlier: list[Entry], entry: Entry, failed: set[str], min_effect: float
 ) -> list[Outcome]:
-    """A preset's cells are expected again; hand-picked ones are not."""
+    """Tests a run against the history.
+
+    A cell has vanished only if an earlier run of the same preset had it. Runs without a preset may
+    have any cells.
+    """
     expected: dict[str, None] = {}
-    for each in (each for each in earlier if entry.suite and each.suite == entry.suite):
-        expected = dict.fromkeys([*([] if each.accepted else expected), *each.cells])
+    for each in earlier:
+        if entry.suite and each.suite == entry.suite:
+            if each.accepted:
+                expected.clear()
+            expected |= dict.fromkeys(each.cells)
     outcomes = [
         Outcome(n, Verdict.VANISHED) for n in expected if n not in entry.cells.keys() | failed
     ]

@@ -14,7 +14,11 @@ MOST_PANELS, COLUMNS, MOST_LABELS = 12, 3, 3
 
 
 def steps(times: list[float], min_effect: float) -> dict[int, float]:
-    """The runs from which the level before and the level after differ, with their ratios."""
+    """The runs at which the time changed and stayed changed: their indices, and the ratios.
+
+    Both the jump from the previous run and the change in the median of the runs around it must
+    reach `min_effect`. The ratio is the lesser of those two changes.
+    """
 
     def ratio(at: int) -> float:
         before, after = times[max(at - SUSTAINED, 0) : at], times[at : at + SUSTAINED]
@@ -34,7 +38,7 @@ def steps(times: list[float], min_effect: float) -> dict[int, float]:
 
 
 def series(entries: list[Entry]) -> dict[str, list[tuple[Entry, float]]]:
-    """The cells that have risen most above their best come first."""
+    """Each cell's time in each run. The cells that are now furthest above their best come first."""
     found: dict[str, list[tuple[Entry, float]]] = {}
     for entry in entries:
         for name, timing in entry.cells.items():

@@ -16,8 +16,8 @@ from skewjoin.errors import Exit
 
 ALPHA = 0.01
 LEAST_SAMPLES = 3
-# Samples of one run share its memory layout and its moment, so they understate how much two runs
-# differ. This standard deviation of a log ratio is added for that.
+# The samples of one run share a memory layout and the machine's speed at that time, so they
+# understate how much two runs differ. This standard deviation of a log ratio is added for that.
 BETWEEN_RUNS = 0.03
 # Samples that scatter this much could hide any ordinary regression.
 HOPELESS_SCATTER = 0.3
@@ -46,10 +46,10 @@ class Shift:
     base: float
     head: float
     mean: float
-    error: float = math.inf
-    freedom: float = 0
-    scatter: float = 0
-    drift: float = 0  # the same for the yardstick
+    error: float = math.inf  # the standard error of `mean`
+    freedom: float = 0  # degrees of freedom; 0 if there are too few samples for a test
+    scatter: float = 0  # the standard deviation of the samples' logarithms
+    drift: float = 0  # log(head / base) of the yardstick's time
 
     def p_beyond(self, bound: float, sign: int) -> float:
         return float(stats.t.sf((sign * self.mean - bound) / max(self.error, 1e-9), self.freedom))
@@ -83,7 +83,7 @@ def unpaired(
 
 
 def paired(rounds: Sequence[tuple[Sequence[float], Sequence[float]]]) -> Shift:
-    """For samples taken in turns. Each round is a fresh pair of processes, and counts once."""
+    """The estimate for samples taken in turns. Each round (a pair of processes) is one sample."""
     ratios = [float(np.median(np.log(head) - np.log(base))) for base, head in rounds]
     medians = (float(np.median([np.median(each[side]) for each in rounds])) for side in (0, 1))
     if len(ratios) < LEAST_SAMPLES:
@@ -99,7 +99,7 @@ def paired(rounds: Sequence[tuple[Sequence[float], Sequence[float]]]) -> Shift:
 
 
 def _significant(p_values: Mapping[str, float]) -> set[str]:
-    """Holm's method."""
+    """The names whose p-values are significant at ALPHA, with Holm's correction."""
     passed = set()
     for rank, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
         if p_values[name] > ALPHA / (len(p_values) - rank):
@@ -123,7 +123,7 @@ def judge(shifts: Mapping[str, Shift], min_effect: float) -> list[Outcome]:
             if shift.mean <= -effect and name in faster:
                 return Verdict.FASTER
             return Verdict.NOISY if shift.scatter > HOPELESS_SCATTER else Verdict.SAME
-        # A join suffers up to twice as much from a busy neighbour as the yardstick does.
+        # A join suffers up to twice as much from a busy machine as the yardstick does.
         if shift.mean - 2 * max(shift.drift, 0) < effect:
             return Verdict.DRIFT
         return Verdict.SLOWER if name in slower else Verdict.NOISY
@@ -132,7 +132,7 @@ def judge(shifts: Mapping[str, Shift], min_effect: float) -> list[Outcome]:
 
 
 def status_of(outcomes: Sequence[Outcome]) -> Exit:
-    """Having compared nothing is no evidence."""
+    """The exit status. It is inconclusive if no cell was compared."""
     verdicts = {outcome.verdict for outcome in outcomes}
     if verdicts & ALARMS:
         return Exit.FAILED

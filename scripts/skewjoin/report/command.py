@@ -53,7 +53,11 @@ def _identities(run: Run) -> set[tuple[str, str]]:
 
 
 def _merge(earlier: Run, later: Run) -> Run:
-    """Several kinds of run measure the limits. Those taken beside the peers are their yardstick."""
+    """Makes one run of two from the same machine.
+
+    Both may have measured the machine's limits, and only one set is kept. The set that was measured
+    with the peers is preferred, because the peers' table is computed from it.
+    """
     cells = [cell for run in (earlier, later) for cell in run.cells if cell.kind != "limit"]
     limits = later.of_kind("limit") if later.of_kind("peer") else earlier.of_kind("limit")
     cells += limits or later.of_kind("limit")
@@ -61,6 +65,7 @@ def _merge(earlier: Run, later: Run) -> Run:
 
 
 def _merged(loaded: Iterable[Run]) -> dict[str, Run]:
+    """Merges the runs of one machine that share no cell. Returns the runs by their labels."""
     runs: list[Run] = []
     for run in loaded:
         for index, earlier in enumerate(runs):
@@ -89,13 +94,13 @@ def _sections(run: Run, folder: Path, prefix: str, most_sweeps: int) -> Iterator
     shown = [s for s in sweeps if len(s.cells) > 1 or len(sweeps) == 1][:most_sweeps]
     for number, sweep in enumerate(shown, 1):
         yield Section(f"The {sweep.title}", pictures=pictures(_sweep_figures(sweep, number)))
-    left_out = [
-        f"{len(shown)} of {len(sweeps)} sweeps are drawn in full; --sweeps draws more, and "
-        "data.csv has every cell."
-    ]
-    yield Section(
-        "Other axes", left_out * (0 < len(shown) < len(sweeps)), pictures(overview.by_axis(run))
-    )
+    notes = []
+    if 0 < len(shown) < len(sweeps):
+        notes.append(
+            f"{len(shown)} of {len(sweeps)} sweeps are drawn in full; --sweeps draws more, and "
+            "data.csv has every cell."
+        )
+    yield Section("Other axes", notes, pictures(overview.by_axis(run)))
     yield Section("Scenarios beside their articles", tables=list(tables.scenarios(run)))
     yield Section(
         "Kernels and limits",
@@ -115,14 +120,15 @@ def run(arguments: argparse.Namespace) -> Exit:
     runs = _merged(results.with_common_axes([results.load(path) for path in arguments.files]))
     folder = output_folder(arguments.out, "--out")
     data = folder / "data.csv"
-    check_outputs([data, folder / PAGE])  # Drawing is slow, and only then are the figures known.
+    # Drawing is slow, so refuse early. The figures' names are known, and checked, only afterwards.
+    check_outputs([data, folder / PAGE])
     openings, sections = [], []
     for number, (label, each) in enumerate(runs.items(), 1):
-        opening, *rest = _sections(
-            each, folder, f"run{number}-" * (len(runs) > 1), arguments.sweeps
-        )
-        for section in (opening, *rest):
-            section.heading += f" ({label})" * (len(runs) > 1)
+        prefix = f"run{number}-" if len(runs) > 1 else ""
+        opening, *rest = _sections(each, folder, prefix, arguments.sweeps)
+        if len(runs) > 1:
+            for section in (opening, *rest):
+                section.heading += f" ({label})"
         openings.append(opening)
         sections += rest
     if figure := overview.machines(runs):

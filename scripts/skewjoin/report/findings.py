@@ -1,12 +1,12 @@
-"""What the data says, in sentences."""
+"""The report's opening sentences, which sum up a run."""
 
 import statistics
 from collections import Counter
 from collections.abc import Iterator
 
 from skewjoin.peers.standings import drop_sentences, mean_speed_up, standings
-from skewjoin.report.style import figure_text
-from skewjoin.report.sweeps import Sweep
+from skewjoin.report.style import number_text
+from skewjoin.report.sweeps import Sweep, count_text
 from skewjoin.results import Run
 
 
@@ -21,8 +21,8 @@ def _who_wins(sweep: Sweep, dop: int) -> Iterator[str]:
     wins = Counter(min(times, key=times.__getitem__) for times in races.values())
     tally = _listed([f"{name} in {count}" for name, count in wins.most_common()])
     sentence = (
-        f"At DOP {dop} ({sweep.kind_of_time(dop)}), of {len(races)} "
-        f"workload{'s' * (len(races) > 1)}, the fastest exchange is {tally}."
+        f"At DOP {dop} ({sweep.kind_of_time(dop)}), of {count_text(len(races), 'workload')}, "
+        f"the fastest exchange is {tally}."
     )
     gains = [
         (times["naive"] / min(times.values()), point)
@@ -44,13 +44,17 @@ def _worst_overloads(sweep: Sweep) -> Iterator[str]:
             if (cell := sweep.cells.get((p, dop, strategy)))
         ]
         if cells:
-            worst.append(f"{figure_text(max(cells)[0])} for {strategy} ({max(cells)[1]})")
+            worst.append(f"{number_text(max(cells)[0])} for {strategy} ({max(cells)[1]})")
     if worst and dop > 1:
         yield f"The worst overload at DOP {dop} (counted) is {_listed(worst)}."
 
 
 def _measured_ratios(sweep: Sweep, strategy: str, *, uniform: bool) -> list[float]:
-    """Of its time to naive's, wherever the threads can run every worker at once."""
+    """The strategy's measured time over naive's, for each workload and DOP that has both.
+
+    DOP 1 counts only if the sweep has no other. For shared, only DOPs up to the number of threads
+    count. With `uniform`, only workloads without skew or NULLs do.
+    """
     return [
         cell.seconds / naive.seconds
         for (point, dop, name), cell in sweep.cells.items()
@@ -82,8 +86,8 @@ def _costs(sweep: Sweep) -> Iterator[str]:
 
 
 def _of_sweep(sweep: Sweep) -> Iterator[str]:
-    real = [dop for dop in sweep.dops if not sweep.is_modelled(dop)]
-    for dop in dict.fromkeys([*real[-1:], sweep.dops[-1]]):
+    measured_dops = [dop for dop in sweep.dops if not sweep.is_modelled(dop)]
+    for dop in dict.fromkeys([*measured_dops[-1:], sweep.dops[-1]]):
         yield from _who_wins(sweep, dop)
     yield from _worst_overloads(sweep)
     yield from _costs(sweep)
@@ -99,8 +103,9 @@ def findings(run: Run, sweeps: list[Sweep]) -> Iterator[str]:
         yield "The run was interrupted, so some cells are missing."
     if sweeps:
         times = sorted(cell.seconds * 1e3 for sweep in sweeps for cell in sweep.cells.values())
-        span = " to ".join(dict.fromkeys(map(figure_text, (times[0], times[-1]))))
-        yield f"{len(times):,} verified join{'s' * (len(times) > 1)} took {span} ms (measured)."
+        span = " to ".join(dict.fromkeys(map(number_text, (times[0], times[-1]))))
+        joins = "join" if len(times) == 1 else "joins"
+        yield f"{len(times):,} verified {joins} took {span} ms (measured)."
         for number, sentence in enumerate(_of_sweep(sweeps[0])):
             yield (
                 sentence

@@ -1,9 +1,9 @@
-"""The primitives beside the machine's limits."""
+"""Figures of the primitives' times, and of the machine's limit for random reads."""
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from skewjoin.report.style import INK, figure_text, grid
+from skewjoin.report.style import INK, grid, number_text
 from skewjoin.report.sweeps import rows_text
 from skewjoin.results import Cell, Run
 
@@ -33,7 +33,7 @@ def primitives(run: Run) -> Figure | None:
         ]
         axes.bar_label(
             bars,
-            [figure_text(t) + s for t, s in zip(times, shares, strict=True)],
+            [number_text(t) + s for t, s in zip(times, shares, strict=True)],
             padding=2,
             size=6.5,
         )

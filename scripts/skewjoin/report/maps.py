@@ -1,4 +1,4 @@
-"""Maps over key skew and NULL fraction."""
+"""Heat maps and maps of the fastest strategy, over key skew and NULL fraction."""
 
 from collections.abc import Callable
 
@@ -7,11 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, to_rgba
 from matplotlib.figure import Figure
 
-from skewjoin.report.style import INK, colour, figure_text, grid, legend, strategy_keys
+from skewjoin.report.style import INK, colour, grid, legend, number_text, strategy_handles
 from skewjoin.report.sweeps import Point, Sweep
 
 # A map with more squares than this has no room for numbers in them.
 MOST_LABELLED = 64
+# A map with more rows or columns than this has no room for the winners' names.
 MOST_NAMED = 8
 MOST_TICKS = 12
 MOST_PANELS = 12
@@ -41,8 +42,8 @@ def panel_size(sweep: Sweep, square: float, height: float = 0.3) -> tuple[float,
 
 
 def _measures(sweep: Sweep) -> dict[str, Measure]:
-    real = [dop for dop in sweep.dops if not sweep.is_modelled(dop)]
-    timed, highest = real[-1] if real else sweep.dops[0], sweep.dops[-1]
+    measured_dops = [dop for dop in sweep.dops if not sweep.is_modelled(dop)]
+    timed, highest = measured_dops[-1] if measured_dops else sweep.dops[0], sweep.dops[-1]
 
     def measured(point: Point, strategy: str) -> float | None:
         cell = sweep.cells.get((point, timed, strategy))
@@ -78,7 +79,7 @@ def _draw_heat(axes: Axes, values: np.ndarray, scale: LogNorm) -> None:
             axes.text(
                 column,
                 row,
-                figure_text(value),
+                number_text(value),
                 ha="center",
                 va="center",
                 color=ink,
@@ -108,7 +109,7 @@ def heat_maps(sweep: Sweep) -> Figure:
         )
         known = values[values > 0]
         low = known.min() if known.size else 1.0
-        # At least a factor of three, so that noise does not look like a difference.
+        # The colours span at least a factor of three, or noise would look like a difference.
         scale = LogNorm(low, max(known.max(initial=0), 3 * low), clip=True)
         for column, strategy in enumerate(strategies):
             axes = panels[row][column]
@@ -159,5 +160,5 @@ def winners(sweep: Sweep) -> Figure | None:
         _draw_winners(axes, sweep, dops[index])
         label_map(axes, sweep, left=index % columns == 0, bottom=True)
         axes.set_title(f"DOP {dops[index]}, {sweep.kind_of_time(dops[index])}")
-    legend(figure, strategy_keys(sweep.exchanges))
+    legend(figure, strategy_handles(sweep.exchanges))
     return figure

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from skewjoin.report.style import colour, figure_text, grid, legend, strategy_keys
+from skewjoin.report.style import colour, grid, legend, number_text, strategy_handles
 from skewjoin.report.sweeps import in_order, rows_text, setting_axes
 from skewjoin.results import Cell, Run
 
@@ -28,7 +28,7 @@ def _draw_groups(axes: Axes, groups: Groups, strategies: list[str]) -> None:
         bars = axes.barh(
             np.array(rows) + (offset + 0.5) * height - 0.4, means, height, color=colour(strategy)
         )
-        axes.bar_label(bars, list(map(figure_text, means)), padding=2, size=7)
+        axes.bar_label(bars, list(map(number_text, means)), padding=2, size=7)
     axes.set_yticks(range(len(groups)), list(groups))
     axes.set_ylim(len(groups) - 0.5, -0.5)
     axes.margins(x=0.12)
@@ -41,7 +41,7 @@ def _bars(groups: Groups, title: str) -> Figure:
     groups = dict(list(groups.items())[::step])
     figure, [[axes]] = grid(1, 1, (7, 0.8 + len(groups) * (0.16 * len(strategies) + 0.12)), title)
     _draw_groups(axes, groups, strategies)
-    legend(figure, strategy_keys(strategies))
+    legend(figure, strategy_handles(strategies))
     return figure
 
 

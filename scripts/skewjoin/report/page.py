@@ -34,7 +34,7 @@ class Section:
 
 
 def picture(figure: Figure, folder: Path, name: str) -> Picture:
-    """`write_page` also leaves the figure in the folder, as SVG and PNG."""
+    """Renders a figure for a page. `write_page` also puts it in the folder, as SVG and PNG."""
     files = render(figure, folder / name)
     svg_path, _ = figure_paths(folder / name)
     svg = base64.b64encode(files[svg_path]).decode()
@@ -48,7 +48,7 @@ def write_page(
     note: str = "",
     attachments: Mapping[Path, str] | None = None,
 ) -> Path:
-    """Writes the page, its pictures and attachments; or nothing, if one would replace a user's."""
+    """Writes the page, pictures and attachments; or none, if any would replace a user's file."""
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     filled = [s for s in sections if s.sentences or s.pictures or s.tables or s.code]
     page = templates.get_template("page.html").render(title=title, sections=filled, note=note)

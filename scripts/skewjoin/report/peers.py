@@ -1,4 +1,4 @@
-"""skewjoin beside the other engines."""
+"""The figure of skewjoin's speed-up over the other engines."""
 
 from matplotlib.figure import Figure
 

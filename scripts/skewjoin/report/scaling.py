@@ -1,4 +1,4 @@
-"""Speed-up over the degree of parallelism."""
+"""The figure of each strategy's speed-up as the DOP grows."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from skewjoin.report.style import INK, colour, grid, legend, plain_log_ticks, strategy_keys
+from skewjoin.report.style import INK, colour, grid, legend, plain_log_ticks, strategy_handles
 from skewjoin.report.sweeps import Point, Sweep
 
 MEASURED: dict[str, Any] = {"marker": "o", "markersize": 4, "linestyle": "-"}
@@ -21,15 +21,15 @@ MOST_TICKS = 9
 
 
 def _baseline(sweep: Sweep, point: Point) -> float | None:
-    """The first strategy at the lowest DOP. One baseline for all keeps their lines comparable."""
+    """The first strategy's time at the lowest DOP. All share it, so their lines are comparable."""
     return sweep.seconds(point, sweep.dops[0], sweep.strategies[0])
 
 
 def _draw_strategy(axes: Axes, sweep: Sweep, point: Point, strategy: str, base: float) -> None:
     times = {dop: t for dop in sweep.dops if (t := sweep.seconds(point, dop, strategy))}
-    real = [dop for dop in times if not sweep.is_modelled(dop)]
-    beyond = real[-1:] + [dop for dop in times if sweep.is_modelled(dop)]
-    for dops, style in ((beyond, MODELLED), (real, MEASURED)):
+    measured_dops = [dop for dop in times if not sweep.is_modelled(dop)]
+    modelled_dops = measured_dops[-1:] + [dop for dop in times if sweep.is_modelled(dop)]
+    for dops, style in ((modelled_dops, MODELLED), (measured_dops, MEASURED)):
         axes.add_line(
             Line2D(
                 dops,
@@ -39,9 +39,12 @@ def _draw_strategy(axes: Axes, sweep: Sweep, point: Point, strategy: str, base: 
                 **style,
             )
         )
-    spreads = [sweep.cells[point, dop, strategy].samples for dop in real]
+    spreads = [sweep.cells[point, dop, strategy].samples for dop in measured_dops]
     axes.vlines(
-        real, [base / max(s) for s in spreads], [base / min(s) for s in spreads], colour(strategy)
+        measured_dops,
+        [base / max(s) for s in spreads],
+        [base / min(s) for s in spreads],
+        colour(strategy),
     )
 
 
@@ -66,11 +69,11 @@ def speed_up(sweep: Sweep) -> Figure | None:
     drawn = [
         s for s in sweep.strategies if any(sweep.seconds(p, d, s) for p in points for d in dops)
     ]
-    keys = strategy_keys(drawn)
-    keys += [
+    handles = strategy_handles(drawn)
+    handles += [
         Line2D([], [], color=INK, label="measured, with range", **MEASURED),
         Line2D([], [], color=INK, label="modelled", **MODELLED),
         Line2D([], [], color="#BBBBBB", label="ideal"),
     ]
-    legend(figure, keys)
+    legend(figure, handles)
     return figure

@@ -25,7 +25,7 @@ COLOURS = {
 }
 SPARE_COLOUR = "#999999"
 INK = "#222222"
-# By its maker's name, outputs.py knows a figure that may be replaced.
+# Each figure names skewjoin as its maker. That is how outputs.py knows that it may be replaced.
 METADATA: dict[str, dict[str, str | None]] = {
     "svg": {"Creator": "skewjoin", "Date": None},
     "png": {"Software": "skewjoin"},
@@ -52,7 +52,7 @@ def colour(strategy: str) -> str:
 def grid(
     rows: int, columns: int, panel: tuple[float, float], title: str, **sharing: Any
 ) -> tuple[Figure, Any]:
-    """A figure of equal panels, each `panel` inches."""
+    """A figure of equal panels, each of which is `panel` inches wide and high."""
     width = max(columns * panel[0] + 1, 7)
     figure = Figure((width, rows * panel[1] + 0.9), layout="constrained")
     figure.suptitle(title, wrap=True)
@@ -65,8 +65,8 @@ def plain_log_ticks(axis: Axis, suffix: str = "", subs: tuple[float, ...] = (1, 
     axis.set_minor_formatter(NullFormatter())
 
 
-def figure_text(value: float) -> str:
-    """About three digits, without an exponent."""
+def number_text(value: float) -> str:
+    """The number to about three digits, without an exponent."""
     for least, decimals in ((99.95, 0), (9.995, 1), (0.1, 2)):
         if value >= least:
             return f"{value:,.{decimals}f}"
@@ -87,16 +87,17 @@ def render(figure: Figure, stem: Path) -> dict[Path, bytes]:
         figure.savefig(buffer, format=kind, dpi=110, metadata=METADATA[kind])
         figure.set_layout_engine("none")  # Laying out again would take as long as drawing.
         contents[path] = buffer.getvalue()
-    # The SVG is written first, because an unsigned one is known only by the PNG beside it.
+    # The SVG is replaced first. Version 0.1.0's SVG names no maker, and is recognised only while
+    # that version's PNG is still beside it.
     return {path: contents[path] for path in (svg, png)}
 
 
 def legend(figure: Figure, handles: Sequence[Artist]) -> None:
-    """Below the panels, in as many columns as fit."""
+    """Puts a legend below the panels, in as many columns as fit."""
     longest = max(len(str(handle.get_label())) for handle in handles)
     columns = int(figure.get_figwidth() / (0.65 + 0.07 * longest))
     figure.legend(handles=handles, loc="outside lower center", ncols=max(columns, 1))
 
 
-def strategy_keys(strategies: Sequence[str]) -> list[Artist]:
+def strategy_handles(strategies: Sequence[str]) -> list[Artist]:
     return [Patch(color=colour(strategy), label=strategy) for strategy in strategies]

@@ -48,7 +48,12 @@ def rows_text(rows: int) -> str:
     return f"{rows:,}"
 
 
+def count_text(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def in_order(strategies: Iterable[str]) -> list[str]:
+    """The distinct strategies in the library's order, followed by any that it does not know."""
     return sorted(
         set(strategies),
         key=lambda s: (STRATEGIES.index(s) if s in STRATEGIES else len(STRATEGIES), s),
@@ -57,7 +62,7 @@ def in_order(strategies: Iterable[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Sweep:
-    """The cells that agree on every other axis."""
+    """The cells that differ only in skew, NULL fraction, DOP and strategy."""
 
     run: Run
     settings: dict[str, Any]
@@ -91,7 +96,7 @@ class Sweep:
         return dop > self.threads
 
     def seconds(self, point: Point, dop: int, strategy: str) -> float | None:
-        """With a core for each worker: measured if this machine has them, or else modelled."""
+        """The time with a core for each worker: measured if the run had them, or else modelled."""
         cell = self.cells.get((point, dop, strategy))
         if cell is None:
             return None
@@ -109,7 +114,7 @@ class Sweep:
 
     @cached_property
     def corners(self) -> list[Point]:
-        """The workloads with the least and the most of each kind of trouble."""
+        """The workloads with the least and the most skew, at the least and the most NULLs."""
         corners = (
             Point(skew, nulls)
             for nulls in (self.nulls[0], self.nulls[-1])
@@ -125,7 +130,7 @@ class Sweep:
         parts = [
             f"{given['join']} join",
             f"{sizes} {given['key']} keys",
-            f"{given['threads']} thread{'s' * (given['threads'] > 1)}",
+            count_text(given["threads"], "thread"),
         ]
         named = ("join", "left_rows", "right_rows", "key", "threads")
         parts += [
@@ -137,7 +142,7 @@ class Sweep:
 
 
 def sweeps_of(run: Run) -> list[Sweep]:
-    """The largest first."""
+    """The run's sweeps, the largest first. Scenarios are left out."""
     axes = setting_axes(run)
     groups: dict[tuple[Any, ...], dict[tuple[Point, int, str], Cell]] = {}
     for cell in run.of_kind("join"):

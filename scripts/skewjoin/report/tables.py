@@ -7,7 +7,7 @@ from typing import Any
 
 from skewjoin.peers.standings import HEADER, standings
 from skewjoin.report.grid import Grid
-from skewjoin.report.style import figure_text
+from skewjoin.report.style import number_text
 from skewjoin.results import Cell, Run
 
 # The last columns of data.csv, after the axes.
@@ -41,7 +41,7 @@ def _scenario(run: Run, name: str, cells: list[Cell]) -> Grid:
             cell["strategy"],
             str(cell["dop"]),
             cell["article"] or "",
-            f"{figure_text(timed(cell)[0] * 1e3)} {timed(cell)[1]}",
+            f"{number_text(timed(cell)[0] * 1e3)} {timed(cell)[1]}",
             f"{timed(cells[0])[0] / timed(cell)[0]:.2f}x",
             str(cell["ran"]["exchanges"]),
             ", ".join(f"{overload:.2f}" for overload in cell["ran"]["overloads"]),
@@ -89,8 +89,8 @@ def machines(runs: dict[str, Run]) -> Grid:
     )
 
 
-def _inert(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
+def _not_a_formula(value: Any) -> Any:
+    """Quotes text that starts like a formula, which a spreadsheet would otherwise run."""
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
@@ -105,5 +105,5 @@ def as_csv(runs: dict[str, Run]) -> str:
             seconds = (cell.seconds, min(cell.samples), max(cell.samples), cell.modelled_seconds)
             row = [label, cell.name, cell.verified, len(cell.samples)]
             row += [value and round(value * 1e3, 6) for value in seconds]
-            writer.writerow(map(_inert, [*row, *(cell[field] for field in fields)]))
+            writer.writerow(map(_not_a_formula, [*row, *(cell[field] for field in fields)]))
     return text.getvalue()

@@ -1,4 +1,4 @@
-"""What each worker did."""
+"""Figures of the workers: their loads, how many are busy, and their time in each phase."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from skewjoin.report.style import INK, SPARE_COLOUR, colour, grid, legend, strategy_keys
+from skewjoin.report.style import INK, SPARE_COLOUR, colour, grid, legend, strategy_handles
 from skewjoin.report.sweeps import Sweep
 from skewjoin.results import Cell
 
@@ -87,7 +87,10 @@ def _milliseconds(cell: Cell, phase: str) -> np.ndarray:
 
 
 def _activity(cell: Cell) -> tuple[list[float], list[int]]:
-    """With a core for each worker: the times at which the number of busy ones changes."""
+    """The times at which the number of busy workers changes, and that number between them.
+
+    As in the time model, each worker has a core, and a task starts when all have ended the last.
+    """
     edges, busy = [0.0, cell["workers"]["serial_microseconds"] / 1e3], [1]
     for task in cell.model_tasks:
         durations = np.sort(sum(_milliseconds(cell, phase) for phase in task))
@@ -98,7 +101,7 @@ def _activity(cell: Cell) -> tuple[list[float], list[int]]:
 
 
 def _critical_path(cell: Cell) -> dict[str, float]:
-    """Each phase's time on the worker that is slowest at its task."""
+    """Each phase's time on the worker that is slowest at the task that has the phase."""
     path = {"serial": cell["workers"]["serial_microseconds"] / 1e3}
     for task in cell.model_tasks:
         slowest = np.argmax(sum(_milliseconds(cell, phase) for phase in task))
@@ -106,7 +109,7 @@ def _critical_path(cell: Cell) -> dict[str, float]:
     return path
 
 
-def _cells(sweep: Sweep) -> dict[str, dict[str, Cell]]:
+def _corner_cells(sweep: Sweep) -> dict[str, dict[str, Cell]]:
     dop = shown_dop(sweep)
     return {
         str(point): {s: cell for s in sweep.exchanges if (cell := sweep.cells.get((point, dop, s)))}
@@ -119,7 +122,7 @@ def activity(sweep: Sweep) -> Figure | None:
         return None
     title = f"Active workers at DOP {dop}, modelled from measured task times: {sweep.title}"
     figure, [panels] = grid(1, len(sweep.corners), (2.6, 2.6), title, sharey=True)
-    for axes, (point, cells) in zip(panels, _cells(sweep).items(), strict=True):
+    for axes, (point, cells) in zip(panels, _corner_cells(sweep).items(), strict=True):
         for strategy, cell in cells.items():
             edges, busy = _activity(cell)
             axes.stairs(busy, edges, color=colour(strategy), linewidth=1.4)
@@ -127,7 +130,7 @@ def activity(sweep: Sweep) -> Figure | None:
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     panels[0].set_ylabel("active workers")
-    legend(figure, strategy_keys(sweep.exchanges))
+    legend(figure, strategy_handles(sweep.exchanges))
     return figure
 
 
@@ -141,7 +144,7 @@ def phases(sweep: Sweep) -> Figure | None:
     size = (2.6, 0.3 * len(sweep.exchanges) + 1.2)
     figure, [panels] = grid(1, len(sweep.corners), size, title, sharey=True)
     shades: dict[str, str] = {}
-    for axes, (point, cells) in zip(panels, _cells(sweep).items(), strict=True):
+    for axes, (point, cells) in zip(panels, _corner_cells(sweep).items(), strict=True):
         for strategy, cell in cells.items():
             path = _critical_path(cell)
             times = np.array(list(path.values()))
