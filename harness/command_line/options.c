@@ -76,12 +76,12 @@ static void print_help(void) {
         printf("                     %-13s %s\n", scenario_at(i)->name, scenario_at(i)->help);
     printf(
         "  --explain        print each cell's plan, exchanges, popular keys and a diagnosis\n"
-        "  --cell NAMES     labels these of the preset's named cells\n"
+        "  --cell NAMES     only these of the preset's named cells\n"
         "  --seed N         of the generated data (default: 1)\n"
         "  --repetitions N  timed samples of each cell (default: %d, or the preset's)\n"
         "  --out FILE       write Google Benchmark JSON, gzipped if FILE ends in .gz;\n"
         "                   Ctrl-C keeps the finished cells\n"
-        "  --name NAME      labels the cell with this full name; may be repeated\n"
+        "  --name NAME      only the cell with this full name; may be repeated\n"
         "  --lockstep       before each repetition, print \"ready\" and wait for a line of input\n"
         "  --list           print the cells as JSON lines instead of running them\n"
         "  --dump           write one cell's generated columns instead of running it\n"
