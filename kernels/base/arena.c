@@ -10,6 +10,8 @@ void sj_arena_init(sj_arena *arena, sj_budget *budget, int node, size_t expected
     arena->next_slab = sj_clamp(expected, SMALLEST_SLAB, SJ_HUGE_PAGE);
 }
 
+/* Starts allocating from a slab of at least `size` bytes. If no spare slab is large enough, the
+ * spares go back to the budget and a new slab is taken. */
 static bool add_slab(sj_arena *arena, size_t size) {
     sj_slab **link = &arena->spare;
     while (*link && (*link)->size < size)

@@ -19,7 +19,7 @@ enum {
     SJ_BATCH = 1024,
     /* Vector code may write this many elements past the end of its output. */
     SJ_SLACK = 16,
-    SJ_LINE = 64,
+    SJ_LINE = 64, /* bytes in a cache line */
 };
 
 __extension__ typedef __int128 sj_int128;
@@ -74,7 +74,7 @@ SJ_INLINE uint64_t sj_low_mask(unsigned bits) {
     return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
 }
 
-/* Where the index-th of `parts` even slices of `total` begins. */
+/* Where part `index` begins when `total` items are cut into `parts` even parts. */
 SJ_INLINE size_t sj_part_start(size_t total, size_t index, size_t parts) {
     return total * index / parts;
 }
@@ -104,7 +104,7 @@ SJ_INLINE const void *sj_advance(const void *array, size_t elements, size_t widt
     return (const char *)array + elements * width;
 }
 
-/* The same two for a width, 4 or 8, that is known only at run time. */
+/* sj_load and sj_store for a width, 4 or 8, that is known only at run time. */
 SJ_INLINE uint64_t sj_code_at(const void *codes, size_t i, size_t width) {
     return width == 8 ? sj_load(codes, i, 8) : sj_load(codes, i, 4);
 }
@@ -116,11 +116,12 @@ SJ_INLINE void sj_set_code(void *codes, size_t i, size_t width, uint64_t code) {
         sj_store(codes, i, 4, code);
 }
 
+/* A batch with nothing further to prefetch. */
 SJ_INLINE sj_batch sj_batch_of(const void *codes, const uint32_t *rows, size_t count) {
     return (sj_batch){codes, rows, count, {codes, 0}};
 }
 
-/* The address need not lie within any object. */
+/* Prefetches base + bytes. The sum is an integer one, so it need not lie within any object. */
 SJ_INLINE void sj_prefetch(const void *base, size_t bytes) {
     __builtin_prefetch(
         (const void *)((uintptr_t)base + bytes)); // NOLINT(performance-no-int-to-ptr)

@@ -1,4 +1,4 @@
-/* One bit for each row of a batch, in Arrow's bit order. */
+/* Masks: one bit for each row of a batch, in Arrow's bit order. */
 #pragma once
 
 #include "base/base.h"
@@ -39,7 +39,7 @@ SJ_INLINE void sj_mask_load(sj_mask *mask, const uint8_t *bits, size_t offset, s
         mask->words[i] = words[i] >> shift | words[i + 1] << 1 << (63 - shift);
 }
 
-/* Set bits among the first n. */
+/* The number of set bits among the first n. */
 SJ_INLINE size_t sj_mask_count(const sj_mask *mask, size_t n) {
     size_t count = 0;
     for (size_t i = 0; i < n; i += 64)

@@ -22,6 +22,7 @@ SJ_INLINE struct timespec sj_deadline(clockid_t clock, double seconds) {
     return (struct timespec){now.tv_sec + later / NANOSECONDS, later % NANOSECONDS};
 }
 
+/* Tells the CPU that this thread is spinning. */
 SJ_INLINE void sj_relax(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();

@@ -13,13 +13,14 @@ sj_status sj_refuse(sj_error *error, sj_status status, const char *format, ...)
 void sj_error_append(sj_error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* The fate of one join. The first failure wins; threads notice it between batches and wind down,
- * so that code in between need not pass statuses up. */
+/* The status of one join, shared by its threads. The first failure wins. Threads notice it between
+ * batches and stop, so the code in between need not pass statuses up. */
 typedef struct {
     _Atomic sj_status status;
     sj_error error;
 } sj_outcome;
 
+/* Fails the join with this status and message, unless it has failed already. */
 void sj_fail(sj_outcome *outcome, sj_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

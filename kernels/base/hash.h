@@ -1,11 +1,11 @@
-/* The hash, and who uses which of its bits.
+/* The hash functions, and which bits of a code choose its partition, bucket and worker.
  *
  * Both mixes are bijections, so equal codes mean equal keys. Everything that places a code reads
- * its top 32 bits through sj_scale:
+ * its high 32 bits through sj_scale:
  *
  *   partition   the leading bits
  *   bucket      the bits after those that the partition used
- *   worker      the leading bits after a multiplication, which unties it from the other two
+ *   worker      the leading bits after a multiplication, so independent of the other two
  *
  * The constants are the fractions of the golden ratio and of square roots of small primes. */
 #pragma once
@@ -41,13 +41,14 @@ SJ_INLINE uint32_t sj_high_bits(uint64_t code, size_t width) {
     return (uint32_t)(width == 8 ? code >> 32 : code);
 }
 
-/* Maps `top * factor` evenly onto [0, range). A factor of 2^k skips k leading bits. */
-SJ_INLINE uint32_t sj_scale(uint32_t top, uint32_t factor, uint32_t range) {
-    return (uint32_t)(((uint64_t)(uint32_t)(top * factor) * range) >> 32);
+/* Maps `high * factor`, modulo 2^32, evenly onto [0, range). A factor of 2^k skips the k leading
+ * bits. */
+SJ_INLINE uint32_t sj_scale(uint32_t high, uint32_t factor, uint32_t range) {
+    return (uint32_t)(((uint64_t)(uint32_t)(high * factor) * range) >> 32);
 }
 
-SJ_INLINE uint32_t sj_worker_of(uint32_t top, uint32_t dop) {
-    return sj_scale(top, SJ_GOLDEN, dop);
+SJ_INLINE uint32_t sj_worker_of(uint32_t high, uint32_t dop) {
+    return sj_scale(high, SJ_GOLDEN, dop);
 }
 
 /* The three bits that stand for a code in its word of a Bloom filter. */

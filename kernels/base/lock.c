@@ -20,7 +20,9 @@ void sj_lock_init(sj_lock *lock) {
     renew(lock, SJ_LOCKED);
 }
 
-static void inherit(sj_lock *lock) {
+/* Replaces the mutex that a child got through fork, whose holder may not exist in the child. A
+ * mutex that was held at the fork means that the guarded data may be half changed. */
+static void renew_after_fork(sj_lock *lock) {
     const bool was_free = pthread_mutex_trylock(&lock->mutex) == 0;
     if (was_free)
         pthread_mutex_unlock(&lock->mutex);
@@ -35,9 +37,10 @@ static int lock_within(pthread_mutex_t *mutex, double seconds) {
 
 sj_locked sj_lock_acquire(sj_lock *lock, double seconds) {
     const int process = getpid();
+    /* After a fork, one thread of the child renews the mutex while the others wait. */
     for (int owner; (owner = atomic_load(&lock->process)) != process;) {
         if (owner != -process && atomic_compare_exchange_strong(&lock->process, &owner, -process))
-            inherit(lock);
+            renew_after_fork(lock);
         else
             sched_yield();
     }

@@ -1,3 +1,5 @@
+/* The slab store, and the budgets that draw on it. Retained slabs lie on shelves: one list for each
+ * size class and NUMA node. The store's lock guards the shelves and every budget. */
 #include "base/memory.h"
 
 #include "base/lock.h"
@@ -12,10 +14,12 @@ enum {
      * much before the default limit is looked up. */
     UNCHECKED_BYTES = 16 << 20,
 
-    /* Parts of the room that may be retained. Addresses cannot be lent, so few are kept. */
+    /* By default the store retains at most 1/4 of the available memory and 1/32 of the available
+     * address space. The second share is small because lending gives no addresses back. */
     RETAINED_PART_OF_PAGES = 4,
     RETAINED_PART_OF_ADDRESSES = 32,
-    /* Lending costs a system call for each slab, which small joins are spared. */
+    /* Up to 1/64 of the available memory is retained without being lent. Lending costs a system
+     * call for each slab, and this spares small joins that cost. */
     UNLENT_PART_OF_PAGES = 64,
 };
 
@@ -23,10 +27,12 @@ struct sj_memory {
     sj_allocator allocator;
     atomic_size_t references;
     sj_lock lock;
+    /* The most to retain, as asked for (0 for the default) and by default; and the most to retain
+     * without lending it. */
     size_t asked_limit, default_limit, unlent_limit;
-    size_t retained;
-    size_t lent;      /* of the retained bytes */
-    size_t ever_lent; /* of all slabs, retained or in use */
+    size_t retained;  /* bytes on the shelves */
+    size_t lent;      /* retained bytes that the system may take back */
+    size_t ever_lent; /* bytes of the slabs, retained or in use, that were ever lent */
     sj_slab *shelves[NODE_SHELVES * SIZE_SHELVES];
 };
 
@@ -34,15 +40,17 @@ static size_t retain_limit(const sj_memory *memory) {
     return memory->asked_limit ? memory->asked_limit : memory->default_limit;
 }
 
-/* Renews the default limits. Returns the room that a join has, which holds `used` bytes of it. */
+/* Asks the system how much memory is available, and updates the store's default limits. Returns the
+ * default memory limit of a join that already holds `used` bytes: nine tenths of what is available,
+ * plus those bytes and the retained ones. */
 static size_t survey(sj_memory *memory, size_t used) {
     const sj_room room = sj_find_room();
     const size_t own = memory->retained + used;
-    const size_t others = room.pages - sj_min(room.pages, memory->ever_lent);
-    memory->default_limit = sj_min((others + own) / RETAINED_PART_OF_PAGES,
+    const size_t available = room.pages - sj_min(room.pages, memory->ever_lent);
+    memory->default_limit = sj_min((available + own) / RETAINED_PART_OF_PAGES,
                                    (room.addresses + own) / RETAINED_PART_OF_ADDRESSES);
-    memory->unlent_limit = (others + own) / UNLENT_PART_OF_PAGES;
-    return sj_min(others, room.addresses) / 10 * 9 + own;
+    memory->unlent_limit = (available + own) / UNLENT_PART_OF_PAGES;
+    return sj_min(available, room.addresses) / 10 * 9 + own;
 }
 
 sj_memory *sj_memory_create(const sj_allocator *allocator, size_t retain_limit) {
@@ -104,8 +112,9 @@ static void destroy_slab(sj_memory *memory, sj_slab *slab) {
     sj_memory_free(memory, slab, sizeof *slab);
 }
 
-/* Few distinct sizes, so that the next join finds slabs that fit: powers of two, and from four
- * huge pages on, eight steps to each doubling. */
+/* Rounds a size up to one of a few, so that the next join finds slabs that fit. Up to a huge page
+ * these are powers of two. Above that they are whole huge pages, in at most eight steps to each
+ * doubling. */
 static size_t slab_size(size_t wanted) {
     const size_t power = (size_t)1 << sj_bit_width(wanted - 1);
     return power <= SJ_HUGE_PAGE ? power : sj_round_up(wanted, sj_max(power / 16, SJ_HUGE_PAGE));
@@ -140,7 +149,9 @@ static void evict(sj_memory *memory, size_t keep) {
             destroy_slab(memory, unshelve(memory, &memory->shelves[i]));
 }
 
-/* Returns the bytes that it freed: a child would have to copy its parent's pages to use them. */
+/* Locks the store. The first lock after a fork frees the inherited slabs, since the child would
+ * have to copy their pages to use them, and returns their size. If the fork caught the shelves in
+ * the middle of a change, the slabs are abandoned instead. */
 static size_t lock(sj_memory *memory) {
     const sj_locked locked = sj_lock_acquire(&memory->lock, 0);
     if (locked == SJ_LOCKED_MID_CHANGE) {
@@ -180,7 +191,9 @@ static bool holds_too_much(const sj_memory *memory) {
     return memory->retained - memory->lent > memory->unlent_limit;
 }
 
-/* Another allocator's blocks may be locked, shared or filled in advance, so they are left alone. */
+/* Lends retained slabs of a huge page or more to the system, until the rest are within
+ * unlent_limit. Blocks from the caller's allocator are never lent: they may be locked, shared or
+ * filled in advance. */
 static void lend(sj_memory *memory) {
     if (memory->allocator.allocate != sj_page_allocator.allocate)
         return;
@@ -203,6 +216,7 @@ void sj_memory_rest(sj_memory *memory) {
     sj_lock_release(&memory->lock);
 }
 
+/* Retains each slab of the list that fits under the limit, and frees the others. */
 static void shelve(sj_memory *memory, sj_slab *slabs) {
     while (slabs) {
         sj_slab *slab = slabs;
@@ -243,6 +257,7 @@ static sj_budget *root_of(sj_budget *budget) {
     return budget;
 }
 
+/* Surveys the system once for each join, and gives a budget without a limit the default one. */
 static void settle_limit(sj_budget *root) {
     if (root->surveyed)
         return;
@@ -278,7 +293,8 @@ sj_slab *sj_budget_take(sj_budget *budget, size_t size, int node) {
         }
         slab = find_retained(memory, size, node);
         if (!slab) {
-            /* What is retained does not fit this join: let it give way. */
+            /* No retained slab fits. Free enough of them that the retained bytes and this join's
+             * together stay within the limits. */
             const size_t ceiling = sj_min(limit, retain_limit(memory));
             evict(memory, ceiling - sj_min(needed, ceiling));
         }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+/* mmap aligns only to a small page, so a large block is mapped with a huge page to spare and
+ * trimmed at both ends. */
 static void *allocate(void *state, size_t size, size_t alignment, int node) {
     (void)state, (void)node;
     if (size < SJ_HUGE_PAGE)

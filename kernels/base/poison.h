@@ -1,4 +1,5 @@
-/* Lets AddressSanitizer see the bounds within slabs. Its header is absent without its runtime. */
+/* Macros that show AddressSanitizer the bounds of allocations within a slab. They do nothing where
+ * the sanitizer's header is not installed. */
 #pragma once
 
 #if __has_include(<sanitizer/asan_interface.h>)

@@ -1,3 +1,4 @@
+/* Reads the process's memory and CPU limits from /proc, cgroups (versions 1 and 2) and rlimits. */
 #include "base/quota.h"
 
 #include <limits.h>
@@ -10,7 +11,7 @@
 typedef struct {
     const char *controller; /* as /proc/self/cgroup names it; empty for version 2 */
     const char *limit;
-    const char *usage;          /* of memory; for CPU time, the period of the limit */
+    const char *usage;          /* memory in use; for CPU time, the period of the limit */
     const char *reclaimable[3]; /* the lines of memory.stat that the system frees when it must */
 } hierarchy;
 
@@ -27,19 +28,20 @@ static const hierarchy CPU[] = {
     {"cpu,cpuacct", "cpu.cfs_quota_us", "cpu.cfs_period_us"},
 };
 
-/* Finds the first line that begins with `label`, or that contains it if it begins with a colon.
- * Returns what follows it in `line`. */
+/* Reads into `line` the first line that begins with `label`, and returns the text after the label;
+ * or an empty text if there is none. A label that begins with a colon may be anywhere in the
+ * line. */
 static char *find_in_file(const char *path, const char *label, char *line, int size) {
     FILE *file = fopen(path, "re");
     if (!file)
-        return NULL;
+        return "";
     char *found = NULL;
     while (!found && fgets(line, size, file)) {
         found = strstr(line, label);
         found = found == line || *label == ':' ? found : NULL;
     }
     (void)fclose(file);
-    return found ? found + strlen(label) : NULL;
+    return found ? found + strlen(label) : "";
 }
 
 /* The position-th number after `label`, or `otherwise` if there is none ("max", no such file). */
@@ -48,8 +50,8 @@ static size_t read_number(const char *folder, const char *name, const char *labe
     char path[PATH_MAX + 64], line[256];
     (void)snprintf(path, sizeof path, "%s/%s", folder, name);
     char *text = find_in_file(path, label, line, sizeof line);
-    size_t number = otherwise;
-    for (int i = 0; text && i <= position; i++) {
+    size_t number = 0;
+    for (int i = 0; i <= position; i++) {
         char *end = NULL;
         number = strtoull(text, &end, 10);
         if (end == text)
@@ -59,6 +61,7 @@ static size_t read_number(const char *folder, const char *name, const char *labe
     return number;
 }
 
+/* Reads what the cgroup in `folder` allows: bytes or CPUs, or SIZE_MAX for no limit. */
 typedef size_t allowance(const char *folder, const hierarchy *files);
 
 /* The least allowance of the process's cgroup and its ancestors. */
@@ -68,7 +71,7 @@ static size_t tightest(const hierarchy *versions, size_t count, allowance *read)
         char needle[32], line[PATH_MAX / 2], folder[PATH_MAX];
         (void)snprintf(needle, sizeof needle, ":%s:", files->controller);
         char *group = find_in_file("/proc/self/cgroup", needle, line, sizeof line);
-        for (char *end = group ? strchr(group, '\n') : NULL; end; end = strrchr(group, '/')) {
+        for (char *end = strchr(group, '\n'); end; end = strrchr(group, '/')) {
             *end = '\0';
             (void)snprintf(folder, sizeof folder, "/sys/fs/cgroup/%s%s", files->controller, group);
             least = sj_min(least, read(folder, files));
@@ -114,6 +117,7 @@ size_t sj_addresses_left(void) {
     return left_under_ulimit(RLIMIT_AS, "VmSize:");
 }
 
+/* The bytes that can still be committed. Only strict overcommit limits them. */
 static size_t left_to_commit(void) {
     enum { STRICT = 2 };
     if (read_number("/proc", "sys/vm/overcommit_memory", "", 0, 0) != STRICT)

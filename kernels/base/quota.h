@@ -6,17 +6,18 @@
 
 /* The bytes that the process could still take. */
 typedef struct {
-    size_t pages; /* of real memory, counting what the system can reclaim */
-    /* Of address space, under ulimit or strict overcommit; otherwise SJ_UNLIMITED. Only
+    size_t pages; /* bytes of real memory, counting what the system can reclaim */
+    /* Bytes of address space, under ulimit or strict overcommit; otherwise SJ_UNLIMITED. Only
      * unmapping gives these back. */
     size_t addresses;
 } sj_room;
 
+/* No limit. It is well below SIZE_MAX so that sizes can be added to it. */
 #define SJ_UNLIMITED (SIZE_MAX / 4)
 
 sj_room sj_find_room(void);
 
-/* The part of `addresses` that ulimit -v decides. */
+/* The bytes of address space left under ulimit -v alone. */
 size_t sj_addresses_left(void);
 
 /* The CPU time allowed, in whole CPUs; SIZE_MAX without a quota. */

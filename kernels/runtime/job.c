@@ -2,11 +2,12 @@
 
 #include "base/clock.h"
 
+/* The pool passes one argument to both the driver and the tick, so this holds what each needs. */
 typedef struct {
     sj_job *job;
     sj_task *driver;
     void *argument;
-} drive;
+} driver_call;
 
 void sj_job_tick_if_due(sj_job *job) {
     if (!job->on_tick || sj_failed(&job->outcome) || sj_now() < job->next_tick)
@@ -17,19 +18,19 @@ void sj_job_tick_if_due(sj_job *job) {
 }
 
 static void run_driver(void *argument, unsigned thread) {
-    const drive *self = argument;
+    const driver_call *self = argument;
     self->driver(self->argument, thread);
 }
 
 static void run_tick(void *argument, unsigned thread) {
     (void)thread;
-    sj_job_tick_if_due(((drive *)argument)->job);
+    sj_job_tick_if_due(((driver_call *)argument)->job);
 }
 
 void sj_job_drive(sj_job *job, sj_task *driver, void *argument) {
     job->began = sj_now();
     job->next_tick = job->began + SJ_TICK_SECONDS / 2;
-    drive self = {job, driver, argument};
+    driver_call self = {job, driver, argument};
     if (job->pool)
         sj_pool_drive(job->pool, job->threads, run_driver, run_tick, &self);
     else

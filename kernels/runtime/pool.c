@@ -6,16 +6,16 @@
 #include "base/clock.h"
 #include "base/quota.h"
 
-/* A few times what it costs to wake a sleeping thread. */
+/* How long a waiting thread spins before it sleeps: a few times the cost of waking it. */
 #define SPIN_SECONDS 300e-6
 
 typedef struct sj_pool_thread {
     sj_pool *pool;
     unsigned index;
-    sj_binding binding; /* the last that was asked for */
-    int refusal;        /* the errno of that, or 0 */
-    sj_signal posted;
-    sj_task *task; /* NULL asks the thread to end */
+    sj_binding binding; /* the last binding that was asked for */
+    int failure;        /* the errno with which that binding failed, or 0 */
+    sj_signal posted;   /* raised when `task` has been set */
+    sj_task *task;      /* NULL asks the thread to end */
     void *argument;
 } pool_thread;
 
@@ -36,7 +36,8 @@ static void signal_raise(sj_signal *signal) {
     pthread_cond_signal(&signal->raised);
 }
 
-/* Sleeps until the count is `target`, and clears it; or until `deadline`, and returns false. */
+/* Sleeps until the count is `target`, then clears it. Returns false if `deadline`, which may be
+ * NULL, comes first. */
 static bool signal_sleep(sj_signal *signal, unsigned target, const struct timespec *deadline) {
     int timed_out = 0;
     pthread_mutex_lock(&signal->mutex);
@@ -49,6 +50,7 @@ static bool signal_sleep(sj_signal *signal, unsigned target, const struct timesp
     return !timed_out;
 }
 
+/* Like signal_sleep without a deadline, but spins first if the pool expects a short wait. */
 static void signal_await(sj_signal *signal, unsigned target, const sj_pool *pool) {
     for (const double until = sj_now() + SPIN_SECONDS; atomic_load(&signal->count) != target;) {
         if (!atomic_load(&pool->spin) || sj_now() > until) {
@@ -70,6 +72,7 @@ static void post(pool_thread *thread, sj_task *task, void *argument) {
     signal_raise(&thread->posted);
 }
 
+/* A pool thread's main loop. The task of thread 0 is a whole driver; the others' is one step. */
 static void *serve(void *argument) {
     pool_thread *self = argument;
     sj_pool *pool = self->pool;
@@ -96,7 +99,8 @@ void sj_pool_init(sj_pool *pool, const sj_topology *topology, sj_memory *memory,
     atomic_store(&pool->process, getpid());
 }
 
-/* Threads of this process: none, if the pool was inherited through fork. */
+/* The number of pool threads in this process: none, if the pool was inherited through fork. The
+ * first test of `started` spares an unused pool the system call. */
 static unsigned living_threads(const sj_pool *pool) {
     return atomic_load(&pool->started) && atomic_load(&pool->process) == getpid()
                ? atomic_load(&pool->started)
@@ -104,7 +108,8 @@ static unsigned living_threads(const sj_pool *pool) {
 }
 
 unsigned sj_pool_affordable_threads(const sj_pool *pool, unsigned wanted) {
-    /* A stack, and the heap that glibc reserves for each thread and never unmaps. */
+    /* A thread takes addresses for its stack, and for the heap that glibc reserves and never
+     * unmaps. The threads together may take an eighth of the addresses that are left. */
     enum { THREAD_BYTES = (8 + 64) << 20, PART_OF_ADDRESSES = 8 };
     const unsigned started = (unsigned)sj_max(atomic_load(&pool->started), 1);
     if (wanted <= started)
@@ -115,14 +120,15 @@ unsigned sj_pool_affordable_threads(const sj_pool *pool, unsigned wanted) {
 
 void sj_pool_stop(sj_pool *pool) {
     for (unsigned i = living_threads(pool); i-- > 0;) {
-        atomic_store(&pool->started, i); /* first, since a new thread may be given its id */
+        atomic_store(&pool->started, i); /* before pthread_join frees the id for reuse */
         post(pool->threads[i], NULL, NULL);
         pthread_join(atomic_load(&pool->ids[i]), NULL);
         sj_memory_free(pool->memory, pool->threads[i], sizeof(pool_thread));
     }
 }
 
-/* Signals belong to the program's own threads. */
+/* Pool threads block signals, so that the program's own threads receive them. Faults and the
+ * profiler's signal concern the running thread, so they stay unblocked. */
 static int start_with_signals_blocked(pool_thread *thread, pthread_t *id) {
     sigset_t blocked, previous;
     sigfillset(&blocked);
@@ -173,13 +179,13 @@ sj_status sj_pool_prepare(sj_pool *pool, unsigned threads, sj_error *error) {
             return status;
         pool_thread *thread = pool->threads[i];
         if (thread->binding != binding)
-            thread->refusal =
+            thread->failure =
                 sj_topology_bind(pool->topology, atomic_load(&pool->ids[i]), i, binding);
-        if (thread->refusal && pool->pinning == SJ_PIN_ALWAYS)
+        if (thread->failure && pool->pinning == SJ_PIN_ALWAYS)
             return sj_refuse(error, SJ_SYSTEM, "cannot pin thread %u to CPU %d: %s", i,
-                             sj_topology_place(pool->topology, i).cpu, strerror(thread->refusal));
+                             sj_topology_place(pool->topology, i).cpu, strerror(thread->failure));
         thread->binding = binding;
-        pinned &= !thread->refusal;
+        pinned &= !thread->failure;
     }
     atomic_store(&pool->pinned, pinned);
     return SJ_OK;

@@ -1,9 +1,9 @@
-/* Persistent threads, started when first needed.
+/* The thread pool. Its threads start when first needed, and persist between joins.
  *
- * A join is driven by pool thread 0, which runs its serial steps and takes part in each parallel
+ * A join is driven by pool thread 0, which runs the serial steps and takes part in each parallel
  * one. The calling thread sleeps meanwhile, so its affinity is never changed, it takes no core from
- * the pool, and it is free to watch for cancellation. Threads only ever wait for thread 0 to post
- * work, and thread 0 only for them to finish it, so they cannot deadlock. */
+ * the pool, and it is free to watch for cancellation. The other threads wait only for thread 0 to
+ * post work, and thread 0 waits only for them to finish it, so they cannot deadlock. */
 #pragma once
 
 #include "base/memory.h"
@@ -24,11 +24,11 @@ typedef struct {
     const sj_topology *topology;
     sj_memory *memory;
     sj_pinning pinning;
-    atomic_bool pinned; /* every thread of the current join is bound to a core */
-    atomic_int process;
-    atomic_uint started;
-    atomic_bool spin; /* a join is running and every thread has a CPU: the next step is near */
-    sj_signal stepped, driven;
+    atomic_bool pinned;  /* every thread of the current join is bound to a core */
+    atomic_int process;  /* the id of the process that owns the threads, to detect a fork */
+    atomic_uint started; /* the number of threads */
+    atomic_bool spin;    /* a join is running and every thread has a CPU: the next step is near */
+    sj_signal stepped, driven; /* raised when a thread ends its step, and when the driver ends */
     struct sj_pool_thread *threads[SJ_MAX_THREADS];
     _Atomic pthread_t ids[SJ_MAX_THREADS]; /* apart from `threads`, to be read without a lock */
 } sj_pool;
@@ -44,10 +44,11 @@ unsigned sj_pool_affordable_threads(const sj_pool *pool, unsigned wanted);
 /* Starts and binds the threads of a join. A failure leaves the pool usable. */
 sj_status sj_pool_prepare(sj_pool *pool, unsigned threads, sj_error *error);
 
-/* Any thread may ask, at any time. */
+/* Whether the calling thread is one of the pool's. Safe from any thread, at any time. */
 bool sj_pool_has_calling_thread(const sj_pool *pool);
 
-/* Runs `driver` on thread 0, and `tick` on the calling thread now and then until it ends. */
+/* Runs `driver` on thread 0. Until it ends, runs `tick` on the calling thread every
+ * SJ_TICK_SECONDS. */
 void sj_pool_drive(sj_pool *pool, unsigned threads, sj_task *driver, sj_task *tick, void *argument);
 
 /* For the driver: runs `task` once on each of the first `threads` threads, and waits. */

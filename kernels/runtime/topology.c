@@ -15,7 +15,7 @@
 #define STAY_ON_ALLOWED_CPUS 0
 #endif
 
-/* For machines that do not tell: modest sizes lose less than generous ones. */
+/* Cache sizes for machines that report none. Guessing too low costs less than guessing too high. */
 enum { ASSUMED_L2 = 512 << 10, ASSUMED_L3_IN_L2S = 8 };
 
 typedef struct {
@@ -33,7 +33,8 @@ static int compare_candidates(const void *first, const void *second) {
     return a->place.node - b->place.node;
 }
 
-/* Every core before any sibling, and the NUMA nodes in turn. */
+/* Counts the CPUs, cores and nodes, and lists the CPUs in the order that threads take them: one on
+ * every core before any core's second, alternating between NUMA nodes. */
 static bool plan_places(sj_topology *topology) {
     sj_machine *machine = &topology->machine;
     machine->cpus = (unsigned)hwloc_get_nbobjs_by_type(topology->hwloc, HWLOC_OBJ_PU);
@@ -78,9 +79,10 @@ static void describe(sj_topology *topology) {
         (unsigned)sj_clamp(sj_min(machine->cores, sj_cpu_quota()), 1, SJ_MAX_THREADS);
 }
 
-/* hwloc allows the CPUs of any thread, but sched_setaffinity changes only one, and a library's idle
- * threads would keep the rest allowed. */
-static bool follow_main_thread(const sj_topology *topology) {
+/* Restricts the topology to the CPUs that the main thread may use. hwloc would allow those of any
+ * thread, but sched_setaffinity changes only one thread, so some library's idle threads would keep
+ * the old CPUs allowed. */
+static bool restrict_to_main_thread(const sj_topology *topology) {
     hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
     const bool done =
         cpus && (!hwloc_topology_is_thissystem(topology->hwloc) ||
@@ -97,7 +99,7 @@ sj_status sj_topology_load(sj_topology *topology, sj_error *error) {
     const unsigned long flags = HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | STAY_ON_ALLOWED_CPUS;
     if (hwloc_topology_init(&topology->hwloc) != 0 ||
         hwloc_topology_set_flags(topology->hwloc, flags) != 0 ||
-        hwloc_topology_load(topology->hwloc) != 0 || !follow_main_thread(topology) ||
+        hwloc_topology_load(topology->hwloc) != 0 || !restrict_to_main_thread(topology) ||
         !plan_places(topology)) {
         const int cause = errno;
         sj_topology_release(topology);

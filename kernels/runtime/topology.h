@@ -9,15 +9,15 @@
 typedef struct {
     sj_machine machine;
     struct hwloc_topology *hwloc;
-    sj_place *places;
+    sj_place *places; /* the CPUs, in the order that threads take them */
     pid_t process;
-    cpu_set_t affinity; /* of its main thread, when this was loaded */
+    cpu_set_t affinity; /* of the process's main thread, when the topology was loaded */
 } sj_topology;
 
 sj_status sj_topology_load(sj_topology *topology, sj_error *error);
 void sj_topology_release(sj_topology *topology);
 
-/* Whether the allowed CPUs have changed since. */
+/* Whether the allowed CPUs have changed since the topology was loaded. */
 bool sj_topology_is_stale(const sj_topology *topology);
 
 SJ_INLINE sj_place sj_topology_place(const sj_topology *topology, unsigned thread) {
