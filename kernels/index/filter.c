@@ -2,7 +2,8 @@
 
 #include "base/hash.h"
 
-/* Eight bits a key let about one absent key in twenty through. A small filter can afford more. */
+/* At eight bits a key, about one absent key in twenty passes the filter. A small filter can afford
+ * a whole word for each key, up to SMALL_WORDS. */
 enum { KEYS_PER_WORD = 4, SMALL_WORDS = 16 << 10 };
 
 static size_t words_for(size_t keys) {

@@ -7,7 +7,7 @@
 
 typedef struct {
     const sj_primitives *simd;
-    size_t width;
+    size_t width; /* of a code */
     uint32_t *words;
     uint32_t segment_words, segments;
 } sj_filter;
@@ -15,6 +15,7 @@ typedef struct {
 size_t sj_filter_bytes(size_t keys);
 bool sj_filter_init(sj_filter *filter, const sj_primitives *simd, size_t width, size_t keys,
                     size_t segments, sj_arena *arena);
+/* Each segment must be cleared before codes are added to it. */
 void sj_filter_clear(const sj_filter *filter, size_t segment);
 void sj_filter_add(const sj_filter *filter, sj_batch batch);
 

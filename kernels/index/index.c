@@ -1,9 +1,11 @@
+/* Filling and searching an index. A cell is a bucket or, in a dense index, one 32-bit value. A
+ * position is a cell's offset: in 8-byte words for buckets, and in cells for a dense index. */
 #include "index/index.h"
 
 #include "base/hash.h"
 
-/* Fuller buckets spill more often, and emptier ones waste cache. At these loads about one key in
- * twenty-five lives past its first bucket. */
+/* Fuller buckets overflow more often, and emptier ones waste cache. With two keys in four slots, or
+ * four in seven, about one key in twenty-five lies past its first bucket. */
 static size_t buckets_for(size_t keys, sj_index_shape shape) {
     return (keys << shape.spare_bits) / (shape.width == 8 ? 2 : 4) + 1;
 }
@@ -47,17 +49,18 @@ void sj_index_clear(const sj_index *index, size_t segment) {
     memset((char *)index->cells + segment * bytes, 0xFF, bytes);
 }
 
-/* For the primitives' look-ahead, which any numbers satisfy. gcc's inline memset is slower. */
-static void pad(const sj_index *index, uint32_t *end) {
+/* The primitives read `lead` positions past the end in order to prefetch, so those must be
+ * initialised. Any numbers will do, and iota is faster than gcc's inline memset. */
+static void pad_positions(const sj_index *index, uint32_t *end) {
     index->shape.simd->iota(0, index->lead, end);
 }
 
-/* Each code's first cell. */
+/* Writes the position of the first cell to examine for each code. */
 static void locate(const sj_index *index, const void *codes, size_t n, uint32_t *positions) {
     const sj_index_shape *shape = &index->shape;
     shape->simd->scale(shape->width, codes, n, 1U << shape->shared_bits,
                        index->segment_span << shape->segment_bits, stride(shape), positions);
-    pad(index, positions + n);
+    pad_positions(index, positions + n);
 }
 
 static size_t insert_dense(uint32_t *cells, const uint32_t *positions, sj_batch batch,
@@ -84,6 +87,8 @@ size_t sj_index_insert(const sj_index *index, size_t segment, sj_batch batch, ui
     return shape->simd->insert(shape->width, span, positions, batch, first_id, found);
 }
 
+/* The bucket that the one at `position` overflows into, wrapping round within the code's
+ * segment. */
 static uint32_t next_bucket(const sj_index *index, uint32_t position, uint64_t code) {
     const sj_index_shape *shape = &index->shape;
     const uint32_t segment = sj_scale(sj_high_bits(code, shape->width), 1U << shape->shared_bits,
@@ -93,31 +98,32 @@ static uint32_t next_bucket(const sj_index *index, uint32_t position, uint64_t c
     return position == begin + index->segment_span ? begin : position;
 }
 
-/* Follows the codes whose bucket had overflowed. They too go as a batch, so that no lookup
- * branches on its own result. */
+/* Resolves each found[i] that is SJ_OVERFLOWED by searching the following buckets. These lookups
+ * too are done as a batch, so that none branches on its own result. Returns the number of buckets
+ * examined. */
 static size_t follow_overflows(const sj_index *index, const void *codes, size_t n,
                                const uint32_t *first_positions, uint32_t *found) {
     const sj_primitives *simd = index->shape.simd;
     const size_t width = index->shape.width;
     uint32_t pending[SJ_BATCH + SJ_SLACK], positions[SJ_BATCH + SJ_LONG_LEAD];
     uint32_t values[SJ_BATCH + SJ_SLACK];
-    sj_codes again;
-    sj_mask spilled;
-    if (!simd->equals(found, n, SJ_OVERFLOWED, &spilled))
+    sj_codes pending_codes;
+    sj_mask overflowed;
+    if (!simd->equals(found, n, SJ_OVERFLOWED, &overflowed))
         return 0;
-    size_t count = simd->select(&spilled, 0, n, pending), examined = 0;
+    size_t count = simd->select(&overflowed, 0, n, pending), examined = 0;
     for (size_t j = 0; j < count; j++)
         positions[j] = first_positions[pending[j]];
 
     while (count) {
         for (size_t j = 0; j < count; j++) {
             const uint64_t code = sj_code_at(codes, pending[j], width);
-            sj_set_code(&again, j, width, code);
+            sj_set_code(&pending_codes, j, width, code);
             positions[j] = next_bucket(index, positions[j], code);
         }
-        pad(index, positions + count);
-        simd->probe(width, index->cells, positions, index->lead, sj_batch_of(&again, NULL, count),
-                    values);
+        pad_positions(index, positions + count);
+        simd->probe(width, index->cells, positions, index->lead,
+                    sj_batch_of(&pending_codes, NULL, count), values);
         examined += count;
         size_t kept = 0;
         for (size_t j = 0; j < count; j++) {
@@ -166,7 +172,7 @@ size_t sj_index_find(const sj_index *index, sj_batch batch, uint32_t *found) {
 uint32_t *sj_index_number(sj_index *index, const sj_primitives *simd, size_t width, sj_batch batch,
                           size_t *distinct, sj_arena *arena) {
     const sj_index_shape shape = {.simd = simd, .width = width};
-    /* A small one gets room to spare, so that lookups in it hardly ever spill. */
+    /* A small index gets room to spare, so that its buckets hardly ever overflow. */
     const size_t room = batch.count + sj_min(3 * batch.count, SJ_BATCH);
     uint32_t *numbers = sj_arena_allocate(arena, batch.count * sizeof *numbers);
     *distinct = 0;

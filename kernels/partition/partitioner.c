@@ -3,20 +3,22 @@
 enum {
     /* A block is about this fraction of its list, which bounds the room left unused. */
     BLOCKS_PER_LIST = 8,
-    SHORT_LIST = 256,
-    /* A list's descriptors lie together, so that its reader does not miss on each. */
+    SHORT_LIST = 256, /* rows */
+    /* A list's descriptors (sj_block) are allocated several at a time, so that reading the list
+     * does not miss the cache on each one. */
     MOST_DESCRIPTORS_AT_ONCE = 32,
 };
 
-/* Short lists get relatively larger blocks: each block has its price, and little room is at stake.
- */
+/* The capacity of a block for a list of `list_rows` rows: a power of two. Short lists get
+ * relatively larger blocks, since each block has a fixed cost and they can waste little room. */
 static size_t block_rows(size_t list_rows) {
     const size_t rows = sj_clamp(sj_max(list_rows / BLOCKS_PER_LIST, sj_min(list_rows, SHORT_LIST)),
                                  SJ_COMBINE, SJ_BATCH);
     return (size_t)1 << (sj_bit_width(rows) - 1);
 }
 
-/* Blocks are counted as full from the start; sj_partitioner_finish corrects the last. */
+/* Adds a block to a destination's list, and points its tail there. The block is counted as full
+ * from the start; sj_partitioner_finish corrects the last one of each list. */
 static bool extend(sj_scatter *scatter, uint32_t destination) {
     sj_partitioner *self = (sj_partitioner *)scatter;
     sj_block_list *list = &self->lists[destination];
@@ -68,6 +70,7 @@ bool sj_partitioner_init(sj_partitioner *partitioner, const sj_primitives *simd,
     return true;
 }
 
+/* Copies rows straight to a destination's blocks, bypassing the write-combining buffers. */
 static void append(sj_partitioner *self, uint32_t destination, sj_batch batch) {
     sj_tail *tail = &self->scatter.tails[destination];
     for (size_t done = 0, n = 0; done < batch.count; done += n) {

@@ -1,10 +1,12 @@
 #include "partition/reader.h"
 
-/* A part has equal stripes, and one more for its share of the remainder. */
+/* A partition is cut into ways * stripes equal stripes, which are dealt to the parts in turn. The
+ * rows left over at the end are split evenly, as one last stripe for each part. */
 static size_t stripe_rows(const sj_partition *part) {
     return part->stripes ? part->length / part->ways / part->stripes : 0;
 }
 
+/* Where the share of part `way` in the left-over rows begins. */
 static size_t remainder_start(const sj_partition *part, size_t way) {
     const size_t striped = stripe_rows(part) * part->ways * part->stripes;
     return striped + sj_part_start(part->length - striped, way, part->ways);
@@ -47,6 +49,7 @@ sj_partition sj_partition_between(sj_partition whole, size_t begin, size_t end) 
     return whole;
 }
 
+/* Moves on to the next thread's list if the current one has ended. False after the last list. */
 static bool find_block(sj_partition_reader *reader) {
     const sj_partition *from = &reader->partition;
     while (!reader->block && reader->next_list < from->count)
@@ -59,6 +62,7 @@ static void leave_block(sj_partition_reader *reader) {
     reader->block = reader->block->next;
 }
 
+/* Reads on in the current stripe, to the end of the stripe or of the block. */
 static bool read_part(sj_partition_reader *reader, sj_batch *batch) {
     const sj_partition *part = &reader->partition;
     for (; reader->at == reader->until; reader->stripe++) {

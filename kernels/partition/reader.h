@@ -5,11 +5,12 @@
 
 typedef struct {
     const sj_partitioner *partitioners;
-    size_t count;
+    size_t count; /* of partitioners */
     size_t destination;
 
-    /* If `ways` is not 0: part `way` of the `length` rows from position `first` on. A part is
-     * several stripes, so that each gets its share of a key whose rows lie together. */
+    /* If `ways` is not 0, only part of the partition is meant: the `length` rows from position
+     * `first` on are cut into `ways` parts, and this is part `way`. A part is several stripes of
+     * consecutive rows, so that each part gets its share of a key whose rows lie together. */
     size_t first, length;
     uint32_t way, ways, stripes;
 } sj_partition;
@@ -19,26 +20,27 @@ size_t sj_partition_rows(sj_partition partition);
 /* Finer stripes are slower to read, and fairer to a key with few rows. */
 enum { SJ_COARSE_STRIPES = 8, SJ_FINE_STRIPES = 512 };
 
-/* Of a whole partition. */
+/* Part `way` of `ways` even parts. `whole` must not be a part itself. */
 sj_partition sj_partition_part(sj_partition whole, uint32_t way, uint32_t ways, size_t stripes);
 
-/* Of a whole partition whose row numbers ascend: those from `begin` to `end - 1`. */
+/* The rows numbered `begin` to `end - 1`. `whole` must not be a part itself, and its row numbers
+ * must ascend. */
 sj_partition sj_partition_between(sj_partition whole, size_t begin, size_t end);
 
-/* Start it as {.partition = ...}. */
+/* A position in a partition. Initialise it as {.partition = ...}. */
 typedef struct {
     sj_partition partition;
-    size_t next_list;
+    size_t next_list; /* the partitioner whose list is read next */
     const sj_block *block;
-    size_t block_start;       /* its position */
-    size_t stripe, at, until; /* the next stripe, and what is left of this one */
+    size_t block_start;       /* the position of the block's first row in the partition */
+    size_t stripe, at, until; /* the next stripe, and the unread positions of the current one */
 } sj_partition_reader;
 
-/* The next at most SJ_BATCH rows. */
+/* Gives the next batch, without copying it. False at the end. */
 bool sj_partition_read(sj_partition_reader *reader, sj_batch *batch);
 
-/* The same rows, in order of their codes. Empty if the join has failed. */
+/* A copy of the partition, sorted by code. Empty if the join has failed. */
 sj_partition sj_partition_sort(sj_partition partition, sj_arena *arena);
 
-/* The same rows, in an order in which any stretch has its fair share of every key. */
+/* A copy of the partition, ordered so that any range of it has a fair share of every key. */
 sj_partition sj_partition_interleave(sj_partition partition, sj_arena *arena);

@@ -1,5 +1,5 @@
-/* The stream_ functions as ordinary stores. Arm cores bypass the cache by themselves when they see
- * whole lines being written. */
+/* The stream_ functions as ordinary stores, for the scalar and NEON layers. Arm cores bypass the
+ * cache by themselves when they see whole lines being written. */
 #pragma once
 
 #include "base/base.h"

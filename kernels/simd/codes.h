@@ -1,4 +1,5 @@
-/* Primitives that turn keys into codes, and codes into places. base/hash.h has the scalar forms. */
+/* Primitives that turn keys into codes, and codes into positions, partitions and workers.
+ * base/hash.h has the scalar forms. */
 #pragma once
 
 #include "simd/isa.h"
@@ -17,15 +18,15 @@ SJ_INLINE vec vec_mix64(vec x) {
     return vec_mix64_round(vec_mix64_round(vec_mix64_round(x, SJ_MIX64_A), SJ_MIX64_B), SJ_MIX64_C);
 }
 
-/* The top or bottom 32 bits of codes i to i + LANES - 1. */
-SJ_INLINE vec vec_load_half(size_t width, const void *codes, size_t i, bool top) {
+/* The high or low 32 bits of codes i to i + LANES - 1. */
+SJ_INLINE vec vec_load_half(size_t width, const void *codes, size_t i, bool high) {
     const vec first = vec_load(sj_advance(codes, i, width));
-    return width == 8 ? vec_halves(first, vec_load(sj_advance(codes, i + LANES / 2, 8)), top)
+    return width == 8 ? vec_halves(first, vec_load(sj_advance(codes, i + LANES / 2, 8)), high)
                       : first;
 }
 
-SJ_INLINE vec vec_scale(vec tops, uint32_t factor, uint32_t range) {
-    return vec_mul_high(vec_mul(tops, vec_splat(factor)), range);
+SJ_INLINE vec vec_scale(vec high, uint32_t factor, uint32_t range) {
+    return vec_mul_high(vec_mul(high, vec_splat(factor)), range);
 }
 #endif
 
@@ -59,8 +60,8 @@ SJ_INLINE void rebase_body(size_t width, const void *keys, size_t n, uint64_t ba
             const vec a = vec_sub64(first, vec_splat64(base));
             const vec b =
                 vec_sub64(vec_load(sj_advance(keys, i + LANES / 2, 8)), vec_splat64(base));
-            const vec near = vec_equal(vec_halves(a, b, true), vec_splat(0));
-            distance = vec_or(vec_halves(a, b, false), vec_xor(near, vec_splat(UINT32_MAX)));
+            const vec fits = vec_equal(vec_halves(a, b, true), vec_splat(0));
+            distance = vec_or(vec_halves(a, b, false), vec_xor(fits, vec_splat(UINT32_MAX)));
         }
         vec_store(out + i, vec_shift_left(vec_min(distance, vec_splat(limit)), vec_splat(shift)));
     }
@@ -76,8 +77,8 @@ static void rebase(size_t width, const void *keys, size_t n, uint64_t base, uint
     BY_WIDTH(rebase_body, width, keys, n, base, limit, shift, out);
 }
 
-/* The compiler vectorises pack and range. Later stages look ahead in one column only, so pack does
- * it for itself. */
+/* pack and range have no vec_ form, because the compiler vectorises them. pack prefetches its
+ * column's next batch itself, because later stages prefetch only one column. */
 SJ_INLINE void pack_body(size_t width, const void *restrict keys, size_t n, sj_packing how,
                          uint64_t *restrict words) {
     enum { BLOCK = 32 };
@@ -133,14 +134,14 @@ SJ_INLINE void route_body(size_t width, const void *codes, size_t n, uint32_t pa
     size_t i = 0;
 #ifdef LANES
     for (; i + LANES <= n; i += LANES) {
-        const vec tops = vec_load_half(width, codes, i, true);
-        vec_store(out + i, vec_add(vec_mul(vec_mul_high(tops, partitions), vec_splat(dop)),
-                                   vec_scale(tops, SJ_GOLDEN, dop)));
+        const vec high = vec_load_half(width, codes, i, true);
+        vec_store(out + i, vec_add(vec_mul(vec_mul_high(high, partitions), vec_splat(dop)),
+                                   vec_scale(high, SJ_GOLDEN, dop)));
     }
 #endif
     for (; i < n; i++) {
-        const uint32_t top = sj_high_bits(sj_load(codes, i, width), width);
-        out[i] = sj_scale(top, 1, partitions) * dop + sj_worker_of(top, dop);
+        const uint32_t high = sj_high_bits(sj_load(codes, i, width), width);
+        out[i] = sj_scale(high, 1, partitions) * dop + sj_worker_of(high, dop);
     }
 }
 

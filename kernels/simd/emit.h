@@ -3,11 +3,12 @@
 
 #include "simd/isa.h"
 
+/* Pairs `row` with each of the n build rows at `run`. */
 SJ_INLINE void write_run(uint32_t row, const uint32_t *run, size_t n, uint32_t *rows,
                          uint32_t *partners) {
     size_t i = 0;
 #ifdef LANES
-    /* Overshooting is cheaper than a tail: the next run overwrites the excess. */
+    /* Whole vectors are cheaper than a scalar tail. The next run overwrites the excess. */
     vec_store(partners, vec_load(run));
     vec_store(rows, vec_splat(row));
     for (i = LANES; i < n; i += LANES) {

@@ -1,5 +1,5 @@
-/* Picks the layer that the template is written on. Every layer has bucket_slot and the stream_
- * functions; a vector layer also has LANES and the vec_ functions. */
+/* Picks the instruction-set layer that primitives.c is compiled against. Every layer has
+ * bucket_slot and the stream_ functions; a vector layer also has LANES and the vec_ functions. */
 #pragma once
 
 #include "base/hash.h"
@@ -13,9 +13,11 @@
 #include "simd/isa_scalar.h"
 #endif
 
-/* The slow loops go through their rows in groups, and look ahead once in each. */
+/* The probe and scatter loops are unrolled by this many rows, and call look_ahead once for each
+ * unrolled step. */
 enum { GROUP = 4 };
 
+/* Prefetches the part of the next batch that corresponds to `row` of this one. */
 SJ_INLINE void look_ahead(sj_ahead ahead, size_t row) {
     sj_prefetch(ahead.from, row * ahead.step);
 }

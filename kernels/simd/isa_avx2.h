@@ -60,10 +60,12 @@ SJ_INLINE vec vec_positions(unsigned bits) {
     return simde_mm256_cvtepu8_epi32(simde_mm_loadl_epi64((const void *)&SET_BITS[bits]));
 }
 
+/* The lanes in `bits`, packed to the front. */
 SJ_INLINE vec vec_compress(vec v, unsigned bits) {
     return simde_mm256_permutevar8x32_epi32(v, vec_positions(bits));
 }
 
+/* The first slot that holds `code`, or the slot count. */
 SJ_INLINE size_t bucket_slot(size_t width, const sj_bucket *bucket, uint64_t code) {
     const vec codes = vec_load(&bucket->codes);
     const unsigned equal = width == 8 ? (unsigned)simde_mm256_movemask_pd(simde_mm256_castsi256_pd(
@@ -72,6 +74,7 @@ SJ_INLINE size_t bucket_slot(size_t width, const sj_bucket *bucket, uint64_t cod
     return (size_t)__builtin_ctzll(equal | UINT64_C(1) << sj_bucket_slots(width));
 }
 
+/* The stream_ stores bypass the cache. `to` must be aligned to a line. */
 SJ_INLINE void stream_line(void *to, const void *from) {
     simde_mm256_stream_si256((vec *)to, vec_load(from));
     simde_mm256_stream_si256((vec *)to + 1, vec_load((const char *)from + sizeof(vec)));

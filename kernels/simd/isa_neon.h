@@ -73,7 +73,8 @@ SJ_INLINE vec vec_compress(vec v, unsigned bits) {
         simde_vqtbl1q_u8(simde_vreinterpretq_u8_u32(v), simde_vreinterpretq_u8_u32(bytes)));
 }
 
-/* Narrows the comparisons to one byte for each 32-bit lane, which fits a scalar register. */
+/* The first slot that holds `code`, or the slot count. The comparisons are narrowed to one byte for
+ * each 32-bit lane, so that they fit a scalar register. */
 SJ_INLINE size_t bucket_slot(size_t width, const sj_bucket *bucket, uint64_t code) {
     vec equal[2];
     for (size_t half = 0; half < 2; half++) {

@@ -7,7 +7,7 @@
 #define SJ_MISS UINT32_MAX
 #define SJ_OVERFLOWED (UINT32_MAX - 1) /* not in this bucket, but perhaps in the next */
 
-/* How one key column becomes some of the bits of a word. */
+/* How one key column is packed into a word: min((key - base) & wrap, limit) << shift. */
 typedef struct {
     uint64_t base, wrap, limit;
     unsigned shift;
@@ -36,8 +36,8 @@ SJ_INLINE uint32_t *sj_bucket_tally(sj_bucket *bucket, size_t width) {
     return width == 8 ? &bucket->values[7] : &bucket->codes.narrow[7];
 }
 
-/* How many rows ahead a lookup is prefetched: enough to cover a miss of L2 when most rows hit, and
- * a miss of every cache. */
+/* How many rows ahead a bucket is prefetched. SJ_LEAD hides a miss of L2 when most rows hit;
+ * SJ_LONG_LEAD hides a miss of every cache. */
 enum { SJ_LEAD = 64, SJ_LONG_LEAD = 256 };
 
 /* A bucket's position counts 8-byte words, the largest unit that an address mode can scale by. */
@@ -47,7 +47,8 @@ SJ_INLINE sj_bucket *sj_bucket_at(void *buckets, size_t position) {
     return (sj_bucket *)((uint64_t *)buckets + position);
 }
 
-/* Where an insertion may go: from position `begin` up to `end`, wrapping round. */
+/* The buckets of one segment, from position `begin` up to `end`. An overflow wraps round within
+ * them. */
 typedef struct {
     void *buckets;
     uint32_t begin, end;
@@ -57,28 +58,31 @@ typedef struct {
 typedef struct {
     uint32_t first_row;
     uint32_t count;
-    uint32_t start; /* of their run of row numbers */
+    uint32_t start; /* where their run of row numbers begins */
 } sj_group;
 
-/* Turning matched probe rows into pairs, resumable in the middle of a run. */
+/* The state of `expand`, which turns matched probe rows into pairs and can resume in the middle of
+ * a run. */
 typedef struct {
     const sj_group *groups;
-    const uint32_t *runs; /* SJ_SLACK elements past the last run are readable */
-    const uint32_t *ids, *rows;
+    const uint32_t *runs;       /* SJ_SLACK elements past the last run are readable */
+    const uint32_t *ids, *rows; /* each matched probe row's group, and its row number */
     size_t count;
-    size_t next, done; /* the probe row in progress, and how much of its run is out */
+    size_t next, done; /* the probe row in progress, and its pairs written so far */
     bool far;          /* the groups and runs are worth prefetching */
 } sj_expansion;
 
 /* Rows are gathered per destination and written out this many at a time, as whole cache lines. */
 enum { SJ_COMBINE = 32 };
 
+/* The unwritten end of a destination's current block. */
 typedef struct {
     char *codes;
     uint32_t *rows;
     uint32_t *rows_end;
 } sj_tail;
 
+/* The write-combining buffers of a scatter, and where each destination's rows go from there. */
 typedef struct sj_scatter {
     /* Destination d gathers at indices d * SJ_COMBINE to next[d] - 1 of `codes` and `rows`. */
     uint32_t *next;
@@ -87,5 +91,5 @@ typedef struct sj_scatter {
     sj_tail *tails;
     /* Gives a full tail room for SJ_COMBINE more rows. On failure, those rows are dropped. */
     bool (*extend)(struct sj_scatter *scatter, uint32_t destination);
-    bool streaming; /* the output will not fit in the cache, so write past it */
+    bool streaming; /* bypass the cache, which the output will not fit */
 } sj_scatter;

@@ -1,5 +1,5 @@
-/* Primitives that fill and search tables. Positions are computed beforehand, so the loops know
- * which lines they will need and no miss waits for another. */
+/* Primitives that fill and search tables. Positions are computed beforehand, so the loops can
+ * prefetch the buckets of later rows and cache misses overlap. */
 #pragma once
 
 #include "simd/codes.h"

@@ -10,7 +10,8 @@
 typedef struct {
     sj_isa isa;
 
-    /* -- Keys to codes, codes to places (codes.h) -- */
+    /* -- Keys to codes, codes to positions (codes.h) -- */
+    /* sj_mix32 or sj_mix64 of each key. */
     void (*hash)(size_t width, const void *keys, size_t n, void *codes);
     /* min(key - base, limit) << shift, subtracting modulo the width. */
     void (*rebase)(size_t width, const void *keys, size_t n, uint64_t base, uint32_t limit,
@@ -19,24 +20,28 @@ typedef struct {
     void (*pack)(size_t width, const void *keys, size_t n, const sj_packing *how, uint64_t *words);
     /* Widens [bounds[0], bounds[1]] to hold every key ^ bias. */
     void (*range)(size_t width, const void *keys, size_t n, uint64_t bias, uint64_t bounds[2]);
-    /* sj_scale of each code's top, rounded down to a multiple of `stride`, a power of two. */
+    /* sj_scale of each code's high bits, rounded down to a multiple of `stride`, a power of two. */
     void (*scale)(size_t width, const void *codes, size_t n, uint32_t factor, uint32_t range,
                   uint32_t stride, uint32_t *out);
-    /* partition * dop + worker. */
+    /* Each code's destination: partition * dop + worker. */
     void (*route)(size_t width, const void *codes, size_t n, uint32_t partitions, uint32_t dop,
                   uint32_t *out);
 
     /* -- Selection (select.h). Those that return a size return the number selected. -- */
+    /* out[i] = first + i. */
     void (*iota)(uint32_t first, size_t n, uint32_t *out);
+    /* Lists first + i for each set bit i of the mask. */
     size_t (*select)(const sj_mask *mask, uint32_t first, size_t n, uint32_t *rows);
-    /* `out` may be `values`. */
+    /* Keeps the values whose bit is set. `out` may be `values`. */
     size_t (*compress)(size_t width, const void *values, const sj_mask *mask, size_t n, void *out);
+    /* Sets the mask to which values equal `wanted`. */
     size_t (*equals)(const uint32_t *values, size_t n, uint32_t wanted, sj_mask *mask);
-    /* Whether each Bloom filter word holds the pattern of its code. */
+    /* Sets the mask to which Bloom filter words hold the pattern of their code. */
     size_t (*covers)(size_t width, const uint32_t *words, const void *codes, size_t n,
                      sj_mask *mask);
 
     /* -- Partitioning (scatter.h) -- */
+    /* Appends row i of the batch to destinations[i]. */
     void (*scatter)(size_t width, sj_scatter *to, sj_batch batch, const uint32_t *destinations);
 
     /* -- Tables (lookup.h). Positions need `lead` or SJ_LEAD readable elements past n. -- */
@@ -44,17 +49,18 @@ typedef struct {
      * `first_id`. found[i] is the code's value, old or new. Returns the number of new codes. */
     size_t (*insert)(size_t width, sj_bucket_span span, const uint32_t *positions, sj_batch batch,
                      uint32_t first_id, uint32_t *found);
-    /* Looks into one bucket for each code. */
+    /* Searches one bucket for each code. found[i] is its value, SJ_MISS or SJ_OVERFLOWED. */
     void (*probe)(size_t width, void *buckets, const uint32_t *positions, size_t lead,
                   sj_batch batch, uint32_t *found);
-    /* array[sj_scale(code's top, factor, range)] for each code. */
+    /* array[sj_scale(code's high bits, factor, range)] for each code. */
     void (*gather)(size_t width, const uint32_t *array, uint32_t factor, uint32_t range,
                    sj_batch batch, uint32_t *out);
 
     /* -- Output (emit.h) -- */
     /* Writes up to `room` pairs, and returns how many. */
     size_t (*expand)(sj_expansion *from, size_t room, uint32_t *rows, uint32_t *partners);
-    /* Copies any n past the cache, with no slack. `fence` makes that visible to other threads. */
+    /* Copies n values, bypassing the cache; n has no limit and `to` needs no slack. `fence` makes
+     * the copy visible to other threads. */
     void (*stream)(uint32_t *to, const uint32_t *from, size_t n);
     void (*fence)(void);
 } sj_primitives;

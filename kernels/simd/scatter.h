@@ -13,6 +13,7 @@ SJ_INLINE void copy_lines(void *to, const void *from, size_t bytes, bool streami
         stream_line((char *)to + at, (const char *)from + at);
 }
 
+/* Moves a destination's full buffer to its block. */
 SJ_INLINE void flush_combined(size_t width, sj_scatter *to, uint32_t destination) {
     const size_t first = (size_t)destination * SJ_COMBINE;
     to->next[destination] = (uint32_t)first;

@@ -4,7 +4,7 @@
 #include "simd/codes.h"
 
 #ifdef LANES
-/* With fewer than one row in this many selected, it pays to visit only those. */
+/* When fewer than one row in this many is selected, compress visits only the selected rows. */
 enum { SPARSE = 6 };
 
 SJ_INLINE unsigned mask_bits(const sj_mask *mask, size_t i, size_t count) {
@@ -82,7 +82,8 @@ static size_t compress(size_t width, const void *values, const sj_mask *mask, si
 static size_t equals(const uint32_t *values, size_t n, uint32_t wanted, sj_mask *mask) {
     size_t i = 0;
 #ifdef LANES
-    /* Often there is none, which is quicker to establish than where they are. */
+    /* Often no value is equal, and checking 64 at once for that is quicker than building their
+     * mask. */
     for (; i + 64 <= n; i += 64) {
         vec any = vec_splat(0);
         for (size_t part = 0; part < 64; part += LANES)
@@ -110,7 +111,7 @@ static size_t equals(const uint32_t *values, size_t n, uint32_t wanted, sj_mask 
 
 SJ_INLINE size_t covers_body(size_t width, const uint32_t *words, const void *codes, size_t n,
                              sj_mask *mask) {
-    uint32_t lacking[SJ_BATCH];
+    uint32_t lacking[SJ_BATCH]; /* the bits of each code's pattern that its word lacks */
     size_t i = 0;
 #ifdef LANES
     for (const vec one = vec_splat(1), five_bits = vec_splat(31); i + LANES <= n; i += LANES) {
