@@ -1,9 +1,9 @@
-/* Decoding one value of any Arrow layout, for the loops of read.c and compare.c. */
+/* Decoding one value of any Arrow layout, inlined into the loops that read and compare keys. */
 #pragma once
 
 #include "arrow/read.h"
 
-enum { INLINE_VIEW_BYTES = 12 };
+enum { INLINE_VIEW_BYTES = 12 }; /* Arrow keeps strings up to this size within their view */
 
 static const uint8_t NO_BYTES[1];
 #define EMPTY ((sj_bytes){NO_BYTES, 0, 0})
@@ -17,6 +17,8 @@ static inline double from_float16(uint64_t bits) {
     return bits >> 15 ? -magnitude : magnitude;
 }
 
+/* The bits of a float of any width as a float64, with a single zero and a single NaN, so that equal
+ * keys have equal words. */
 SJ_INLINE uint64_t float_word(uint64_t bits, size_t width) {
     union {
         uint64_t bits;
@@ -29,7 +31,8 @@ SJ_INLINE uint64_t float_word(uint64_t bits, size_t width) {
     return magnitude == 0 ? 0 : magnitude > infinity ? UINT64_MAX : value.bits;
 }
 
-/* `at` counts from the start of the buffers, here and below. */
+/* A value of at most 64 bits, widened to a word. Here and below, `at` counts from the start of the
+ * buffers, so it includes the column's offset. */
 SJ_INLINE uint64_t word_at(sj_layout layout, size_t width, const void *values, size_t at) {
     if (layout == SJ_LAYOUT_BITS)
         return sj_bit(values, at);
@@ -41,10 +44,11 @@ SJ_INLINE uint64_t word_at(sj_layout layout, size_t width, const void *values, s
     return layout == SJ_LAYOUT_SIGNED ? (bits ^ sign) - sign : bits;
 }
 
-/* n values from `first` on, or at picks[]. */
+/* Reads n values as word_at does: those at picks[] or, if that is NULL, those from `first` on. */
 void sj_read_words(sj_storage storage, const void *values, size_t first, const uint64_t *picks,
                    size_t n, uint64_t *out);
 
+/* word_at for a storage that is known only at run time. */
 SJ_INLINE uint64_t any_word_at(sj_storage storage, const void *values, size_t at) {
     if (storage.width == 8 && storage.layout != SJ_LAYOUT_FLOAT)
         return sj_load(values, at, 8);
@@ -72,13 +76,15 @@ SJ_INLINE size_t run_at(size_t width, const void *ends, size_t runs, size_t at) 
     return low;
 }
 
-/* A number of 39 digits, which no decimal128 holds, and no 64-bit integer. Values with different
- * `bits` get different ones, so that an exchange does not take them for one popular key. */
+/* The stand-in for a value that can match nothing (see has_stand_ins in type.h). It has 39 digits,
+ * so no decimal128 or 64-bit integer equals it. Different `bits` give different stand-ins, so that
+ * an exchange does not take all such values for one popular key. */
 SJ_INLINE sj_int128 stand_in(uint64_t bits) {
     return (sj_int128)INT64_MAX << 64 | bits;
 }
 
-/* The next three return false for a value that is no 128-bit integer, and give its stand-in. */
+/* whole_float, stored_number and read_number give a value as a 128-bit integer. If it is no such
+ * integer, they give its stand-in and return false. */
 SJ_INLINE bool whole_float(uint64_t word, sj_int128 *number) {
     double value = 0;
     memcpy(&value, &word, sizeof value);
@@ -113,7 +119,7 @@ SJ_INLINE bool stored_number(const sj_type *type, const void *values, size_t at,
     return fits;
 }
 
-/* In the common unit. */
+/* stored_number, converted to the unit that both sides are compared in. */
 SJ_INLINE bool read_number(const sj_type *type, const void *values, size_t at, sj_int128 *number) {
     if (!stored_number(type, values, at, number))
         return false;

@@ -14,6 +14,8 @@ static counted_text next_text(const char **cursor) {
     return next;
 }
 
+/* The value for the key `wanted`, or an empty text. Arrow metadata is a 32-bit count of entries,
+ * then each key and value behind its 32-bit length. */
 static counted_text find_metadata(const char *metadata, const char *wanted) {
     const char *cursor = metadata ? metadata + 4 : NULL;
     for (size_t entries = metadata ? sj_load(metadata, 0, 4) : 0; entries > 0; entries--) {
@@ -26,8 +28,9 @@ static counted_text find_metadata(const char *metadata, const char *wanted) {
 
 enum { ESCAPE_SIZE = sizeof "%00" - 1 };
 
-/* Parameters may be any bytes, and different bytes stay different. Those below `lowest` are escaped
- * too, so that a name has no space in it. */
+/* Copies text, writing '%' and any byte below `lowest` or above '~' as %XX, so that different texts
+ * stay different. Returns the end. Spaces are escaped in a name, because a space separates it from
+ * the parameters. */
 static char *write_escaped(char *to, counted_text from, unsigned char lowest) {
     for (size_t i = 0; i < from.size; i++) {
         const unsigned char byte = (unsigned char)from.text[i];

@@ -3,7 +3,7 @@
 
 #include "base/base.h"
 
-/* Sets *extension to NULL if a field's Arrow metadata names no extension. Otherwise it is the name
- * and the parameters as one printable text, to be freed: periods of days are not periods of months.
- * False if out of memory. */
+/* Sets *extension to the name and parameters of the extension in a field's metadata, as one
+ * printable string that the caller frees, or to NULL if there is no extension. The parameters are
+ * part of the type: periods of days are not periods of months. False if out of memory. */
 bool sj_read_extension(const char *metadata, char **extension);

@@ -2,13 +2,13 @@
 
 #include "arrow/read.h"
 
-enum { LONGEST_COPIED = 32 };
+enum { LONGEST_COPIED = 32 }; /* bytes of a fixed-size value */
 
 typedef struct {
     sj_source source;
     sj_type type;
     size_t column;
-    bool as_spans;
+    bool as_spans; /* point at the values instead of copying them */
     uint8_t *validity, *values;
 } copier;
 

@@ -8,17 +8,18 @@
 #include "arrow/extension.h"
 #include "skewjoin/arrow.h"
 
-enum { LEVELS = SJ_MOST_LEVELS + 2 }; /* with the values, and one too many for the message */
+/* One more level for the values, and another to detect too deep a nesting. */
+enum { LEVELS = SJ_MOST_LEVELS + 2 };
 
-/* What the schema says about a key. The columns have no rows. */
+/* What the schema says about a key. Its `levels` give the types only, and have no rows. */
 typedef struct {
     const char *name;
-    size_t child, depth;
+    size_t child, depth; /* the key's position in the schema, and the levels in use */
     sj_column levels[LEVELS];
     bool is_runs[LEVELS];
 } key_type;
 
-/* What one key of one chunk owns. */
+/* The memory that one key of one chunk owns. A "batch" in this file is an Arrow record batch. */
 typedef struct {
     struct ArrowArray array; /* moved out of a stream's batch */
     sj_column *dictionaries;
@@ -26,10 +27,10 @@ typedef struct {
 } holdings;
 
 typedef struct {
-    sj_input input;            /* first: the public pointer casts back */
+    sj_input input;            /* must be first: sj_input_release casts it back */
     struct ArrowSchema schema; /* owned if it came from a stream */
     key_type *types;
-    size_t capacity; /* in chunks, of the next two */
+    size_t capacity; /* of `columns` and `held`, in chunks */
     sj_column *columns;
     holdings *held;
 } imported;
@@ -131,8 +132,9 @@ static void view_buffers(sj_column *column, const struct ArrowArray *array) {
     }
 }
 
-/* Keeps only the runs that the column's rows lie in, since many chunks may be slices of one array
- * and every run that is kept gets checked. */
+/* Points the column at its run ends, and narrows `entries` to the runs that its rows lie in. Many
+ * chunks may be windows on one array, and every run that is kept gets checked. False if the runs
+ * are malformed. */
 static bool view_runs(sj_column *column, sj_column *entries, const struct ArrowArray *ends) {
     if (!has_sane_extent(ends) || ends->n_buffers < 2 || (size_t)ends->length > entries->length ||
         (ends->length && !ends->buffers[1]))
@@ -176,7 +178,8 @@ static bool view_levels(const key_type *key, const struct ArrowArray *batch, sj_
     return true;
 }
 
-/* Every key of a NULL row is NULL, whatever its columns hold there. */
+/* Merges the record batch's own validity into the column's: every key of a NULL row is NULL,
+ * whatever the column holds there. False if out of memory. */
 static bool add_null_rows(sj_column *column, const struct ArrowArray *batch, holdings *held) {
     const uint8_t *rows = validity_of(batch);
     if (!rows)
@@ -202,7 +205,8 @@ static bool grow(imported *self) {
     return columns && held;
 }
 
-/* The key's levels without rows: the first in `column`, and the others in held->dictionaries. */
+/* Copies the key's levels, still without rows: the first to `column`, and the others to
+ * held->dictionaries. */
 static bool copy_levels(const key_type *key, sj_column *column, holdings *held) {
     *column = key->levels[0];
     if (key->depth > 1 && !(held->dictionaries = calloc(key->depth - 1, sizeof *column)))
@@ -215,7 +219,7 @@ static bool copy_levels(const key_type *key, sj_column *column, holdings *held) 
     return true;
 }
 
-/* Without a batch, adds an empty chunk. */
+/* Adds a record batch as one chunk. A NULL `batch` adds an empty chunk, which carries the types. */
 static sj_status add_batch(imported *self, const struct ArrowSchema *schema,
                            const struct ArrowArray *batch, sj_error *error) {
     const size_t keys = self->input.keys, first = self->input.chunks * keys;
@@ -242,7 +246,8 @@ static sj_status add_batch(imported *self, const struct ArrowSchema *schema,
     return SJ_OK;
 }
 
-/* Arrow lets a consumer move children out of a batch, so the other columns can go at once. */
+/* Moves the key arrays out of a record batch, as Arrow allows, so that the other columns can be
+ * released at once. */
 static void keep_key_arrays(imported *self, struct ArrowArray *batch) {
     for (size_t key = 0; key < self->input.keys; key++) {
         struct ArrowArray *child = batch->children[self->types[key].child];
@@ -280,7 +285,8 @@ static sj_status read_stream(imported *self, struct ArrowArrayStream *stream,
     return status;
 }
 
-static sj_status conclude(imported *self, sj_status status, sj_input **input) {
+/* Hands the input to the caller or, after a failure, releases it. */
+static sj_status finish(imported *self, sj_status status, sj_input **input) {
     *input = status == SJ_OK ? &self->input : NULL;
     if (status != SJ_OK)
         sj_input_release((sj_input *)self);
@@ -290,8 +296,8 @@ static sj_status conclude(imported *self, sj_status status, sj_input **input) {
 sj_status sj_input_from_stream(struct ArrowArrayStream *stream, const char *const *names,
                                size_t keys, sj_input **input, sj_error *error) {
     imported *self = calloc(1, sizeof *self);
-    return conclude(
-        self, self ? read_stream(self, stream, names, keys, error) : out_of_memory(error), input);
+    return finish(self, self ? read_stream(self, stream, names, keys, error) : out_of_memory(error),
+                  input);
 }
 
 sj_status sj_input_from_batch(const struct ArrowSchema *schema, const struct ArrowArray *batch,
@@ -301,7 +307,7 @@ sj_status sj_input_from_batch(const struct ArrowSchema *schema, const struct Arr
     sj_status status = self ? find_keys(self, schema, names, keys, error) : out_of_memory(error);
     if (status == SJ_OK)
         status = add_batch(self, schema, batch, error);
-    return conclude(self, status, input);
+    return finish(self, status, input);
 }
 
 void sj_input_release(sj_input *input) {

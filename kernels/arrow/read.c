@@ -54,7 +54,10 @@ static void read_runs(sj_slice *slice, size_t width) {
     }
 }
 
-static void read_indices(sj_slice *slice, sj_storage indices) {
+/* Moves the slice from a column to that column's dictionary: picks[] becomes each row's position
+ * there, and a row that picks a NULL entry becomes NULL. */
+static void open_dictionary(sj_slice *slice, sj_storage indices) {
+    const sj_column *dictionary = slice->column->dictionary;
     uint64_t positions[SJ_BATCH];
     if (indices.layout == SJ_LAYOUT_RUN_ENDS)
         read_runs(slice, indices.width);
@@ -62,28 +65,23 @@ static void read_indices(sj_slice *slice, sj_storage indices) {
         sj_read_words(indices, slice->column->values, slice->first,
                       slice->picked ? memcpy(positions, slice->picks, sizeof positions) : NULL,
                       slice->count, slice->picks);
-}
-
-/* Moves the slice one level in: its indices become positions in their dictionary, whose own NULLs
- * are NULLs too. */
-static void open_dictionary(sj_slice *slice, sj_storage indices) {
-    const sj_column *dictionary = slice->column->dictionary;
-    read_indices(slice, indices);
     if (!slice->nullable)
         sj_mask_fill(&slice->valid, true);
-    /* The top bit stays set while 0 <= index < length; unlike a comparison, this vectorises. */
+    /* The high bit stays set while 0 <= index < length; unlike a comparison, this vectorises. */
     uint64_t *const picks = slice->picks, in_range = UINT64_MAX;
     const size_t n = slice->count, length = dictionary->length, offset = dictionary->offset;
     for (size_t i = 0; i < n; i++)
         in_range &= ~picks[i] & (picks[i] - length);
-    for (size_t i = 0; !(in_range >> 63) && i < n; i++)
-        if (picks[i] >= length) {
-            if (sj_bit(slice->valid.bytes, i))
-                slice->fault = SJ_SLICE_MALFORMED;
-            picks[i] = 0;
-        }
-    for (size_t i = 0; offset && i < n; i++)
-        picks[i] += offset;
+    if (!(in_range >> 63))
+        for (size_t i = 0; i < n; i++)
+            if (picks[i] >= length) {
+                if (sj_bit(slice->valid.bytes, i))
+                    slice->fault = SJ_SLICE_MALFORMED;
+                picks[i] = 0;
+            }
+    if (offset)
+        for (size_t i = 0; i < n; i++)
+            picks[i] += offset;
     slice->column = dictionary;
     slice->picked = true;
     slice->blank |= dictionary->length == 0;
@@ -154,7 +152,8 @@ SJ_INLINE void bytes_body(sj_layout layout, size_t width, sj_slice *restrict sli
         slice->fault = SJ_SLICE_MALFORMED;
 }
 
-/* The common case of bytes_body, with the checks summed up instead of branched on. */
+/* bytes_body for consecutive strings with offsets, the common case. All the offsets are checked at
+ * once, without a branch for each, and bytes_body takes over if any is suspect. */
 SJ_INLINE void plain_strings_body(size_t width, sj_slice *restrict slice,
                                   sj_value *restrict values) {
     const sj_column *column = slice->column;
@@ -185,12 +184,14 @@ SJ_INLINE void offsets_body(size_t width, sj_slice *slice, sj_value *values) {
         plain_strings_body(width, slice, values);
 }
 
-static void note_misfit(sj_slice *slice, size_t i) {
+/* Value i is no 128-bit integer. That is a fault unless it is NULL or may have a stand-in. */
+static void note_incomparable(sj_slice *slice, size_t i) {
     if (!slice->type->has_stand_ins && (!slice->nullable || sj_bit(slice->valid.bytes, i)))
         slice->fault = SJ_SLICE_INCOMPARABLE;
 }
 
-/* Integers and floats of up to 64 bits that keep their unit, read a batch at a time. */
+/* Widens integers and floats of up to 64 bits, which need no change of unit, to 128-bit
+ * integers. */
 static void widen_words(sj_slice *restrict slice, sj_value *restrict values) {
     const sj_type *type = slice->type;
     const size_t n = slice->count;
@@ -200,7 +201,7 @@ static void widen_words(sj_slice *restrict slice, sj_value *restrict values) {
     if (type->values.layout == SJ_LAYOUT_FLOAT) {
         for (size_t i = 0; i < n; i++)
             if (SJ_UNLIKELY(!whole_float(sj_load(words, i, 8), &values[i].number)))
-                note_misfit(slice, i);
+                note_incomparable(slice, i);
     } else if (type->values.layout == SJ_LAYOUT_SIGNED) {
         for (size_t i = 0; i < n; i++)
             values[i].number = (int64_t)sj_load(words, i, 8);
@@ -222,7 +223,7 @@ static void read_numbers(sj_slice *slice, sj_value *values) {
     else
         for (size_t i = 0; i < slice->count; i++)
             if (!read_number(type, slice->column->values, position(slice, i), &values[i].number))
-                note_misfit(slice, i);
+                note_incomparable(slice, i);
 }
 
 void sj_slice_values(sj_slice *slice, sj_value *values) {

@@ -1,4 +1,4 @@
-/* Reading key values out of every Arrow layout, a stretch of rows at a time. */
+/* Reading key values out of every Arrow layout, one slice at a time. */
 #pragma once
 
 #include "arrow/source.h"
@@ -15,7 +15,7 @@ typedef struct {
     uint32_t room; /* bytes that may be read from `data` on; at least `size` */
 } sj_bytes;
 
-/* Numbers are in the common unit. */
+/* One key value. A number is in the common unit: the one that both sides are compared in. */
 typedef union {
     sj_int128 number;
     sj_bytes bytes;
@@ -27,12 +27,12 @@ typedef enum {
     SJ_SLICE_INCOMPARABLE /* a value is no 128-bit integer, and its type has no stand-ins */
 } sj_slice_fault;
 
-/* One column of one stretch, with any dictionary looked through. */
+/* A slice: one column's values for a batch, with any dictionaries resolved. */
 typedef struct {
     const sj_type *type;
-    const sj_column *column; /* that holds the values */
+    const sj_column *column; /* holds the values: the innermost dictionary, if there are any */
     size_t first, count;
-    bool nullable; /* if not, `valid` is unset */
+    bool nullable; /* if false, no row is NULL and `valid` is not filled in */
     bool blank;    /* all NULL, and there are no values to read */
     bool picked;   /* the values are at picks[], not from `first` on */
     sj_slice_fault fault;
@@ -40,19 +40,22 @@ typedef struct {
     uint64_t picks[SJ_BATCH];
 } sj_slice;
 
+/* Opens column `key` for the rows of `stretch`. May set slice->fault. */
 void sj_slice_open(sj_slice *slice, const sj_type *type, const sj_source *source, size_t key,
                    sj_stretch stretch);
 
-/* For numbers of at most 64 bits, in the common unit already. Returns an array whose elements are
- * *width bytes: the column itself if that is 8 or `native_width`, or else `scratch`, extended by
- * sign. A float is the bits of its float64, with one zero and one NaN. Values under NULLs are
- * arbitrary. */
+/* Reads numbers of at most 64 bits that need no change of unit. Returns an array of *width-byte
+ * elements: the column's own buffer if it holds consecutive integers of 8 or `native_width` bytes,
+ * or else `scratch`, with each value widened to 8. A float becomes the bits of its float64, with
+ * one zero and one NaN. Values under NULLs are arbitrary. */
 const void *sj_slice_words(const sj_slice *slice, size_t native_width, uint64_t *scratch,
                            size_t *width);
 
-/* For a field that is not of SJ_FORM_WORDS. A NULL of fixed-size binary reads as empty, and any
- * other as an arbitrary value. May set slice->fault. */
+/* Reads the values as 128-bit numbers or as bytes, for keys that sj_slice_words cannot read. A NULL
+ * of fixed-size binary reads as empty, and any other NULL as an arbitrary value. May set
+ * slice->fault. */
 void sj_slice_values(sj_slice *slice, sj_value *values);
 
-/* What the next slice will probably read most of. `values` are this one's, if it holds bytes. */
+/* The memory to prefetch for the next slice. If this slice holds strings, `values` must be its
+ * values, since the next strings follow the last of them. */
 sj_ahead sj_slice_ahead(const sj_slice *slice, const sj_value *values);

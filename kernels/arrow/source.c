@@ -24,17 +24,18 @@ static bool has_buffers(const sj_column *column, sj_storage storage) {
     return column->values != NULL;
 }
 
-/* The last offset is all that tells the size of the bytes, which the others are checked against. */
+/* Only the last offset tells the size of a string column's data, and the other offsets are checked
+ * against it, so it must not be negative. */
 static bool has_negative_size(const sj_column *column, sj_storage storage) {
     return storage.layout == SJ_LAYOUT_OFFSETS && column->length &&
            sj_code_at(column->values, column->offset + column->length, storage.width) >>
                (8 * storage.width - 1);
 }
 
-/* A search among runs that are out of order could find two different runs for one row. */
+/* Run ends must be positive and ascend, or two searches could find different runs for one row. */
 static bool runs_ascend(const sj_column *column, size_t width) {
     uint64_t last = 0;
-    for (size_t run = 0; column->length && run < column->dictionary->length; run++) {
+    for (size_t run = 0; run < column->dictionary->length; run++) {
         const uint64_t end = run_end(width, column->values, run);
         if (end <= last || end >> (8 * width - 1))
             return false;
@@ -54,7 +55,8 @@ static const char *chunk_fault(const sj_column *column, const sj_column *first, 
         const sj_storage indices = type->indices[level];
         if (!has_buffers(column, indices))
             return "lacks a buffer";
-        if (indices.layout == SJ_LAYOUT_RUN_ENDS && !runs_ascend(column, indices.width))
+        if (indices.layout == SJ_LAYOUT_RUN_ENDS && column->length &&
+            !runs_ascend(column, indices.width))
             return "has runs out of order";
     }
     if (!has_buffers(column, type->values))
@@ -117,20 +119,22 @@ bool sj_source_init(sj_source *source, const sj_input *input, sj_arena *arena) {
     source->landmark_shift = sj_bit_width(source->rows / sj_max(input->chunks, 1) / 8);
     const size_t landmarks = (source->rows >> source->landmark_shift) + 2;
     source->landmarks = sj_arena_allocate(arena, landmarks * sizeof(size_t));
-    for (size_t i = 0, chunk = 0; source->landmarks && i < landmarks; i++) {
+    if (!source->landmarks)
+        return false;
+    for (size_t i = 0, chunk = 0; i < landmarks; i++) {
         while (chunk + 1 < input->chunks &&
                source->starts[chunk + 1] <= i << source->landmark_shift)
             chunk++;
         source->landmarks[i] = chunk;
     }
-    return source->landmarks != NULL;
+    return true;
 }
 
 bool sj_source_may_hold_nulls(const sj_source *source, size_t key) {
-    bool found = false;
-    for (size_t chunk = 0; !found && chunk < source->input->chunks; chunk++)
+    for (size_t chunk = 0; chunk < source->input->chunks; chunk++)
         for (const sj_column *column = sj_source_column(source, chunk, key); column;
              column = column->dictionary)
-            found |= column->validity || strcmp(column->format, "n") == 0;
-    return found;
+            if (column->validity || strcmp(column->format, "n") == 0)
+                return true;
+    return false;
 }

@@ -1,4 +1,4 @@
-/* One side's input: checked, and indexed by row number. */
+/* A source: one side's input, checked, with an index from row numbers to chunks. */
 #pragma once
 
 #include "base/arena.h"
@@ -7,7 +7,7 @@ typedef struct {
     const sj_input *input;
     size_t rows;
     size_t *starts;    /* each chunk's first row, then `rows` */
-    size_t *landmarks; /* the chunk that holds row i << landmark_shift */
+    size_t *landmarks; /* landmarks[i] is the chunk that holds row i << landmark_shift */
     unsigned landmark_shift;
 } sj_source;
 
@@ -15,11 +15,12 @@ SJ_INLINE const char *sj_side_name(sj_side side) {
     return side == SJ_LEFT ? "left" : "right";
 }
 
-/* Checks everything that does not need the rows to be read, and counts them. */
+/* Checks all that can be checked without reading each row, and counts the rows. */
 sj_status sj_source_check(const sj_input *input, sj_side side, size_t *rows, sj_error *error);
 
 bool sj_source_init(sj_source *source, const sj_input *input, sj_arena *arena);
 
+/* The chunk that holds `row`. */
 SJ_INLINE size_t sj_source_chunk(const sj_source *source, size_t row) {
     const size_t *landmark = &source->landmarks[row >> source->landmark_shift];
     size_t low = landmark[0], high = landmark[1];
@@ -39,7 +40,7 @@ SJ_INLINE const sj_column *sj_source_column(const sj_source *source, size_t chun
 
 bool sj_source_may_hold_nulls(const sj_source *source, size_t key);
 
-/* Consecutive rows of one chunk. */
+/* Consecutive rows of one chunk. `first` counts from the start of the chunk. */
 typedef struct {
     size_t chunk, first, count;
 } sj_stretch;

@@ -1,3 +1,4 @@
+/* Parses Arrow format strings into types, and reconciles the types of a key's two sides. */
 #include "arrow/type.h"
 
 #include <stdio.h>
@@ -5,7 +6,7 @@
 
 enum { SECONDS_A_DAY = 86400, MOST_DECIMAL_DIGITS = 38 };
 
-/* Formats that end in a colon take parameters. */
+/* The types that can be keys. Formats that end in a colon take parameters. */
 static const struct known_type {
     const char *format, *name;
     sj_meaning meaning;
@@ -54,6 +55,7 @@ static const struct known_type {
     {"tin", "month_day_nano_interval", SJ_MEANS_MONTHS_DAYS_AND_TIME, {SJ_LAYOUT_FIXED, 16}, 0},
 };
 
+/* The library's own formats for run-end encoding: "+r", then the format of the run ends. */
 static const struct known_type RUNS[] = {
     {"+rs", .storage = {SJ_LAYOUT_RUN_ENDS, 2}},
     {"+ri", .storage = {SJ_LAYOUT_RUN_ENDS, 4}},
@@ -65,7 +67,7 @@ static const struct known_type SPANS[] = {
     {"binary spans", "binary", SJ_MEANS_BINARY, {SJ_LAYOUT_SPANS, 16}, 0},
 };
 
-/* Types that are no keys, for the message that says so. */
+/* Types that cannot be keys, listed so that the error message can name them. */
 static const struct known_type NESTED[] = {
     {"+s", "struct"},
     {"+l", "list"},
@@ -122,6 +124,8 @@ static size_t parse_integers(const char *text, long *numbers, size_t most) {
     return 0;
 }
 
+/* Applies what follows a format's colon: a time zone, a binary's size, or a decimal's precision,
+ * scale and bits. False if the text is invalid. */
 static bool apply_parameters(const char *text, sj_type *type) {
     long numbers[3] = {0, 0, 128};
     if (type->meaning == SJ_MEANS_LOCAL_TIMESTAMP) {
@@ -148,7 +152,8 @@ static void add_to_name(sj_type *type, const char *before, const char *text, con
         (void)snprintf(type->name + at, sizeof type->name - at, "%s%s%s", before, text, after);
 }
 
-/* Fills in type->indices and type->extension, which any level may carry. */
+/* Fills in type->indices from the column's dictionaries, and type->extension from whichever level
+ * has one. On failure, adds the reason to type->name. */
 static bool read_levels(const sj_column *column, sj_type *type) {
     for (const sj_column *level = column; level; level = level->dictionary) {
         if (level->extension && *type->extension &&
@@ -178,14 +183,15 @@ static bool read_levels(const sj_column *column, sj_type *type) {
 bool sj_type_of(const sj_column *column, sj_type *type) {
     const char *format = sj_innermost(column)->format;
     *type = (sj_type){.extension = "", .factor = 1};
-    const struct known_type *known = find_values(format),
-                            *nested = known ? NULL : FIND(NESTED, format);
-    if (nested)
-        add_to_name(type, "", nested->name, "");
-    else if (!known)
-        add_to_name(type, "the unknown Arrow format \"", format, "\"");
-    if (!known)
+    const struct known_type *known = find_values(format);
+    if (!known) {
+        const struct known_type *nested = FIND(NESTED, format);
+        if (nested)
+            add_to_name(type, "", nested->name, "");
+        else
+            add_to_name(type, "the unknown Arrow format \"", format, "\"");
         return false;
+    }
     type->meaning = known->meaning;
     type->values = known->storage;
     type->scale = known->scale;
@@ -213,25 +219,23 @@ static bool is_oversized(const sj_type *type) {
            type->values.width > (type->values.layout == SJ_LAYOUT_SIGNED ? 16 : 8);
 }
 
-/* A float meets a number as the integer that it is, if it is one. It does not meet a decimal with
- * a fraction: no float is exactly 0.1, although the engines that round would say so. */
-static void read_floats_as_integers(sj_type types[2]) {
-    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
-        const sj_type *other = &types[sj_other(side)];
-        if (types[side].meaning == SJ_MEANS_FLOAT && other->meaning == SJ_MEANS_NUMBER &&
-            other->scale == 0)
-            types[side].meaning = SJ_MEANS_NUMBER;
-    }
+/* Floats that are joined to integers are read as integers. Floats cannot be joined to decimals with
+ * a fraction: no float is exactly 0.1, although engines that round would match the two. */
+static void read_floats_as_integers(sj_type *type, const sj_type *other) {
+    if (type->meaning == SJ_MEANS_FLOAT && other->meaning == SJ_MEANS_NUMBER && other->scale == 0)
+        type->meaning = SJ_MEANS_NUMBER;
 }
 
 bool sj_types_reconcile(sj_type types[2]) {
-    read_floats_as_integers(types);
+    read_floats_as_integers(&types[SJ_LEFT], &types[SJ_RIGHT]);
+    read_floats_as_integers(&types[SJ_RIGHT], &types[SJ_LEFT]);
     sj_type *coarse = &types[types[SJ_RIGHT].scale < types[SJ_LEFT].scale];
     sj_type *fine = &types[coarse == &types[SJ_LEFT]];
     const int digits = fine->scale - coarse->scale;
     const bool with_null = coarse->meaning == SJ_MEANS_NOTHING || fine->meaning == SJ_MEANS_NOTHING;
     const bool stored_alike = digits == 0 && coarse->values.layout == fine->values.layout &&
                               coarse->values.width == fine->values.width;
+    /* Oversized numbers are compared as bytes where no conversion is needed. */
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
         if (is_oversized(&types[side]) && (with_null || stored_alike))
             types[side].values.layout = SJ_LAYOUT_FIXED;
@@ -246,7 +250,8 @@ bool sj_types_reconcile(sj_type types[2]) {
         coarse->factor *= 10;
     coarse->factor /= fine->factor;
     fine->factor = 1;
-    /* A float can be any large integer, so a side that meets floats has no stand-ins. */
+    /* A side has stand-ins only if the other side cannot hold them. A float can be any large
+     * integer, and so can a coarse value once it is scaled. */
     coarse->has_stand_ins = !fine->full_range && fine->values.layout != SJ_LAYOUT_FLOAT;
     fine->has_stand_ins =
         digits == 0 && !coarse->full_range && coarse->values.layout != SJ_LAYOUT_FLOAT;

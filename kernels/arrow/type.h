@@ -10,8 +10,8 @@ typedef enum {
     SJ_LAYOUT_SIGNED,
     SJ_LAYOUT_UNSIGNED,
     SJ_LAYOUT_FLOAT,
-    SJ_LAYOUT_RUN_ENDS, /* in place of indices: the row at which each dictionary entry ends */
-    SJ_LAYOUT_FIXED,    /* this one and the rest hold bytes */
+    SJ_LAYOUT_RUN_ENDS, /* in place of indices: the row at which each run ends */
+    SJ_LAYOUT_FIXED,    /* this layout and those below hold bytes */
     SJ_LAYOUT_OFFSETS,
     SJ_LAYOUT_VIEWS,
     SJ_LAYOUT_SPANS /* an sj_bytes for each row, pointing into another column's buffers */
@@ -44,20 +44,21 @@ typedef enum {
 enum { SJ_MOST_LEVELS = 4 };
 
 typedef struct {
-    char name[160];
+    char name[160]; /* for messages */
     sj_meaning meaning;
     sj_storage values;
     sj_storage indices[SJ_MOST_LEVELS]; /* the outermost first */
-    size_t levels;
-    const char *extension;
-    int scale;       /* a stored 1 stands for factor / 10^scale */
+    size_t levels;                      /* of `indices` in use */
+    const char *extension;              /* empty if there is none */
+    int scale;                          /* a stored 1 stands for factor / 10^scale */
     bool full_range; /* a number may be any 128-bit integer, and not only one of up to 38 digits */
 
     /* Set by sj_types_reconcile. */
-    sj_int128 factor; /* what brings a value to the common unit */
-    /* Numbers are compared as 128-bit integers. A value that is no such integer, as 0.5 is not,
+    sj_int128 factor; /* multiplies a value into the unit that both sides are compared in */
+    /* Numbers are compared as 128-bit integers. A value that is no such integer, such as 0.5,
      * matches nothing, so it is replaced by a stand-in: an integer that the other side's type
-     * cannot hold. Where that type can hold them all, such a value fails the join. */
+     * cannot hold. If that type can hold every integer there are no stand-ins, and such a value
+     * fails the join. */
     bool has_stand_ins;
 } sj_type;
 
@@ -65,7 +66,7 @@ SJ_INLINE bool sj_holds_bytes(sj_storage storage) {
     return storage.layout >= SJ_LAYOUT_FIXED;
 }
 
-/* The column at the end of any dictionaries. */
+/* The column that holds the values: the innermost dictionary, or `column` itself. */
 SJ_INLINE const sj_column *sj_innermost(const sj_column *column) {
     while (column->dictionary)
         column = column->dictionary;
@@ -80,8 +81,9 @@ const char *sj_runs_format(const char *ends_format);
  * format from outside can make the library follow pointers. */
 const char *sj_spans_format(sj_meaning meaning);
 
-/* False if the column's type cannot be a key. The name is set either way. */
+/* Parses a column's type. False if it cannot be a key; type->name is set either way. */
 bool sj_type_of(const sj_column *column, sj_type *type);
 
-/* Decides how the two are to be read. False if they cannot be compared exactly. */
+/* Adjusts the left and right types of a key so that their values are read in comparable form. False
+ * if they cannot be compared exactly. */
 bool sj_types_reconcile(sj_type types[2]);
