@@ -5,7 +5,7 @@
 
 enum { GATHERED = 512 }; /* rows that are fetched at a time */
 
-/* Where some rows' values are. */
+/* The column and position that hold each row's value, for up to GATHERED rows. */
 typedef struct {
     const sj_type *type;
     const sj_column *columns[GATHERED];
@@ -13,6 +13,8 @@ typedef struct {
     bool is_null[GATHERED];
 } places;
 
+/* Finds each row's chunk. The rows usually share the first one's, so that is tried before any
+ * search. */
 static void find_places(const sj_source *source, size_t key, const uint32_t *restrict rows,
                         size_t n, places *restrict found) {
     const size_t chunk = sj_source_chunk(source, rows[0]);
@@ -49,7 +51,8 @@ SJ_INLINE void prefetch_slot(const places *found, size_t i, size_t n, size_t wid
                     found->at[i + SJ_ROWS_AHEAD] * width);
 }
 
-/* The index under a NULL is arbitrary, so such a row is left where it is. */
+/* Moves each place from an index to the dictionary entry that it picks. The index under a NULL is
+ * arbitrary, so a NULL row is left where it is. */
 static void look_through_dictionary(places *found, sj_storage indices, size_t n) {
     for (size_t i = 0; i < n; i++) {
         prefetch_slot(found, i, n, indices.width);
@@ -65,7 +68,8 @@ static void look_through_dictionary(places *found, sj_storage indices, size_t n)
     }
 }
 
-/* The rows must have been through a slice, and found well-formed. */
+/* Finds the rows' values in one field, through any dictionaries. Nothing is checked here: the rows
+ * must have been read as a slice before, without a fault. */
 static void locate(const sj_codec *codec, const sj_field *field, sj_side side, const uint32_t *rows,
                    size_t n, places *found) {
     found->type = &field->types[side];
@@ -80,7 +84,8 @@ static void locate(const sj_codec *codec, const sj_field *field, sj_side side, c
     }
 }
 
-/* Drops the pairs in which either is NULL, having settled them. from[] maps the rest back. */
+/* Decides the pairs that have a NULL, which differ unless both are NULL, and removes them from
+ * `both`. Returns the number of pairs left; from[] gives their original positions. */
 static size_t settle_nulls(places both[2], size_t n, uint16_t *from, bool *differ) {
     size_t kept = 0;
     for (size_t i = 0; i < n; i++) {
@@ -101,7 +106,7 @@ SJ_INLINE void gather_body(sj_layout layout, size_t width, const places *found, 
         const sj_column *column = found->columns[i];
         sj_bytes bytes;
         prefetch_slot(found, i, n, width);
-        if (layout == SJ_LAYOUT_OFFSETS) { /* without checking again, or reading past the end */
+        if (layout == SJ_LAYOUT_OFFSETS) { /* the offsets were checked when first read */
             const uint64_t begin = sj_load(column->values, found->at[i], width);
             const uint32_t size =
                 (uint32_t)(sj_load(column->values, found->at[i] + 1, width) - begin);
@@ -163,7 +168,7 @@ SJ_INLINE void compare_slots(size_t width, const places both[2], size_t n, bool 
     }
 }
 
-/* The width of the values if they are equal exactly when their bits are, or else 0. */
+/* The width of the values if equal bits mean equal values and the reverse; otherwise 0. */
 static size_t plain_width(const sj_type *a, const sj_type *b) {
     const sj_layout layout = a->values.layout;
     const bool plain =

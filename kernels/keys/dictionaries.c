@@ -1,9 +1,12 @@
 /* Encoding a dictionary's entries once, instead of again for each row that picks them. */
 #include "keys/encode.h"
 
-enum { LEAST_ROWS_PER_ENTRY = 2 }; /* for each thread */
+/* One thread encodes the entries while all share the rows, so a dictionary is encoded only if each
+ * thread has more than this many rows for each entry. */
+enum { LEAST_ROWS_PER_ENTRY = 2 };
 
-/* Chunks usually share a dictionary's buffers, but not its description. */
+/* Compares buffers, because chunks that share a dictionary usually each have their own sj_column
+ * for it. */
 static bool same_dictionary(const sj_column *a, const sj_column *b, sj_layout layout) {
     bool same = a->values == b->values && a->validity == b->validity && a->offset == b->offset &&
                 a->length == b->length &&
@@ -14,7 +17,8 @@ static bool same_dictionary(const sj_column *a, const sj_column *b, sj_layout la
     return same;
 }
 
-/* NULL if an entry is faulty, which is an error only if a row picks it. */
+/* Returns the word of each entry, or NULL if an entry is faulty. The rows are then encoded one by
+ * one, since a faulty entry is an error only if a row picks it. */
 static const uint64_t *encode_entries(const sj_codec *codec, const sj_field *field, sj_side side,
                                       const sj_column *dictionary, sj_arena *arena) {
     const sj_source entries = {.input = &(sj_input){dictionary, 1, 1}};
@@ -32,6 +36,8 @@ static const uint64_t *encode_entries(const sj_codec *codec, const sj_field *fie
     return words;
 }
 
+/* Returns the words of each chunk's dictionary, with NULL for those left unencoded. Consecutive
+ * chunks that share a dictionary share its words. */
 static const uint64_t **encode_column(const sj_codec *codec, const sj_field *field, sj_side side,
                                       unsigned threads, sj_arena *arena) {
     const sj_source *source = &codec->sources[side];

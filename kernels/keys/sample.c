@@ -2,8 +2,9 @@
 
 #include "base/hash.h"
 
-enum { RUNS_AHEAD = 8 };
+enum { RUNS_AHEAD = 8 }; /* the prefetch distance, in strata */
 
+/* The first row that is sampled from stratum `run` of `runs`. */
 static size_t run_start(size_t rows, size_t runs, size_t run) {
     const size_t first = sj_part_start(rows, run, runs);
     const size_t stratum = sj_part_start(rows, run + 1, runs) - first;

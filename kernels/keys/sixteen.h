@@ -1,4 +1,4 @@
-/* Sixteen bytes of a string at a time. */
+/* A 16-byte vector type, for comparing and copying strings without a library call. */
 #pragma once
 
 #include "base/base.h"

@@ -1,22 +1,25 @@
+/* Measuring short strings and packing each into a 64-bit word, sixteen bytes at a time. */
 #include "keys/text.h"
 
 #include "keys/sixteen.h"
 
 #define EVERY_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
-/* Sixteen bytes read from WINDOW + 16 - n have their first n set; from MARK + 16 - n, byte n. */
+/* Masks. The sixteen bytes at WINDOW + 16 - n are all ones in the first n and zero after. Those at
+ * MARK + 16 - n are 1 in byte n and zero elsewhere. */
 static const uint8_t WINDOW[32] = {255, 255, 255, 255, 255, 255, 255, 255,
                                    255, 255, 255, 255, 255, 255, 255, 255};
 static const uint8_t MARK[32] = {[16] = 1};
 
+/* Loads only n bytes, for a string near the end of its buffer. */
 __attribute__((noinline)) static sixteen load_few(const uint8_t *from, size_t n) {
     sixteen bytes = {0};
     memcpy(&bytes, from, n);
     return bytes;
 }
 
-/* Bytes `from` to `from + n` of a string, each xored with `flip`; n is at most 16, the rest zero.
- */
+/* The n bytes of a string from position `from` on, each xored with `flip`, then zeros. n is at most
+ * 16. */
 SJ_INLINE sixteen load_part(sj_bytes string, size_t from, size_t n, uint8_t flip) {
     const sixteen bytes = SJ_UNLIKELY(string.room < from + sizeof bytes)
                               ? load_few(string.data + from, n)
@@ -28,18 +31,21 @@ static sixteen head_of(sj_bytes prefix) {
     return load_part(prefix, 0, sj_min(prefix.size, 16), 0);
 }
 
-/* Zero if the string, which is no shorter, starts with the prefix. `head` is head_of(prefix). */
+/* Zero if the string starts with the prefix. The string must be at least as long as the prefix, and
+ * `head` must be head_of(prefix). */
 SJ_INLINE sixteen prefix_difference(sj_bytes string, sj_bytes prefix, sixteen head) {
     if (SJ_UNLIKELY(prefix.size > 16))
         return (sixteen){memcmp(string.data, prefix.data, prefix.size) != 0, 0};
     return load_part(string, 0, prefix.size, 0) ^ head;
 }
 
-/* "Digits" are the sixteen characters from '0' on: those that xor with '0' to a nibble. */
+/* Zero if bytes that were xored with '0' were all digits. "Digits" here are the sixteen characters
+ * from '0' on, which that xor turns into nibbles. */
 SJ_INLINE sixteen non_digits(sixteen flipped) {
     return flipped & EVERY_BYTE(0xF0);
 }
 
+/* Raises digits_from past the string's last byte that is not a digit. */
 static void note_digits(sj_text_extent *extent, sj_bytes string) {
     uint32_t end = string.size;
     while (end > extent->digits_from && (string.data[end - 1] ^ '0') < 16)
@@ -94,8 +100,9 @@ uint64_t sj_text_limit(const sj_text_extent *extent, bool *digits) {
     return fit ? sj_low_mask(61) : 0;
 }
 
-/* A 1 after the last byte records the length. Digits are nibbles, so the second eight bytes fold
- * into the high nibbles of the first. */
+/* Packs what follows the prefix, if that is at most `most` bytes. A 1 after the last byte records
+ * the length. Digits take a nibble each, so the second eight fold into the high nibbles of the
+ * first eight. */
 SJ_INLINE void pack_body(sj_bytes prefix, bool digits, size_t most, const sj_value *values,
                          size_t n, uint64_t *words) {
     const sixteen head = head_of(prefix);
@@ -114,7 +121,7 @@ SJ_INLINE void pack_body(sj_bytes prefix, bool digits, size_t most, const sj_val
     }
 }
 
-/* pack_body's words, in fewer steps, for strings with nothing in common. */
+/* The same words as pack_body, in fewer steps, when there is no prefix and no digit packing. */
 static void pack_plain(size_t most, const sj_value *values, size_t n, uint64_t *words) {
     for (size_t i = 0; i < n; i++) {
         const sj_bytes string = values[i].bytes;

@@ -6,6 +6,7 @@
 
 enum { LONGEST_TEXT = 200, RUBBISH = 0x5A };
 
+/* Allocates a block, filled with rubbish, that test_input_release frees. */
 static void *own(test_input *self, size_t bytes) {
     void **blocks = realloc((void *)self->blocks, (self->block_count + 1) * sizeof *blocks);
     if (!blocks)
@@ -34,7 +35,8 @@ sj_int128 fit_to_format(const char *format, sj_int128 value) {
     return strchr("CSIL", format[0]) || value < span / 2 ? value : value - span;
 }
 
-/* Zero is the bare prefix. */
+/* Writes the prefix and then the value's digits, lowest first, and returns the length. Zero has no
+ * digits, and a NUL byte stands for a minus sign. */
 static size_t write_text(const column_style *style, sj_int128 value, char *out) {
     size_t length = strlen(style->prefix);
     memcpy(out, style->prefix, length);
@@ -112,7 +114,7 @@ static sj_column write_plain(test_input *self, const column_style *style, const 
 static sj_column write_column(test_input *self, column_style style, const sj_int128 *values,
                               size_t n, size_t offset);
 
-/* The first run also covers the rows that `offset` skips. */
+/* Writes the values run-end encoded. The first run also covers the rows that `offset` skips. */
 static sj_column write_runs(test_input *self, column_style style, const sj_int128 *values, size_t n,
                             size_t offset) {
     sj_int128 *entries = test_allocate(n * sizeof *values);
@@ -134,7 +136,8 @@ static sj_column write_runs(test_input *self, column_style style, const sj_int12
     return column;
 }
 
-/* The values in reverse, repeats and all. Half of the NULLs are in the indices. */
+/* Writes indices into a dictionary that holds the values in reverse, repeats included. Half of the
+ * NULLs are NULL indices, and the others pick NULL entries. */
 static sj_column write_dictionary(test_input *self, column_style style, const sj_int128 *values,
                                   size_t n, size_t offset) {
     sj_int128 *reversed = test_allocate(n * sizeof *values),

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *format;    /* an integer, a decimal of scale 2, "f", "g", "u", "U" or "vu" */
-    unsigned dictionaries; /* one within the other */
+    unsigned dictionaries; /* how many, nested one within the other */
     const char *prefix;    /* of each string, before its number */
     unsigned base;         /* in which the number is written, 2 to 36 */
     bool runs;             /* run-end encoded, around any dictionaries */
@@ -15,12 +15,12 @@ typedef struct {
 
 #define PLAIN_INT64 ((const column_style[]){{.format = SJ_INT64}, {.format = SJ_INT64}})
 
-/* The nearest thing to `value` that the format can hold exactly. */
+/* Wraps `value` into the range that the format holds exactly. */
 sj_int128 fit_to_format(const char *format, sj_int128 value);
 
 typedef struct {
     sj_input input;
-    void **blocks;
+    void **blocks; /* the allocations behind `input` */
     size_t block_count;
 } test_input;
 

@@ -10,15 +10,15 @@ typedef struct {
     uint64_t state; /* for the rows, which are too many to take a byte each */
 } dice;
 
-/* From 0 to sides - 1, and always 0 once the bytes have run out. */
+/* A number from 0 to sides - 1; always 0 once the bytes have run out. */
 size_t roll(dice *self, size_t sides);
 
 #define PICK(dice, options) ((options)[roll(dice, SJ_COUNT(options))])
 
-/* How one key is written in each of `tables` tables, so that any two can be compared. */
+/* Chooses how one key is written in each of `tables` tables, so that any two can be joined. */
 void roll_styles(dice *self, column_style (*styles)[MODEL_KEYS], size_t tables, size_t key);
 
-/* The values that a key is drawn from. */
+/* The values that a key is drawn from: first + i * step, for i below `distinct`. */
 typedef struct {
     sj_int128 first, step;
     size_t distinct;
@@ -26,7 +26,7 @@ typedef struct {
 
 key_shape roll_shape(dice *self, size_t rows);
 
-/* At most `most_hot` rows are made popular, and as many NULL. */
+/* Draws a table. At most `most_hot` rows get a popular key, and at most as many values are NULL. */
 model_table roll_table(dice *self, size_t rows, const key_shape *shapes, const column_style *styles,
                        size_t keys, size_t most_hot);
 test_input roll_input(dice *self, const model_table *table, const column_style *styles,
@@ -34,5 +34,6 @@ test_input roll_input(dice *self, const model_table *table, const column_style *
 
 sj_options roll_options(dice *self, size_t keys);
 
-/* Small caches bring partitions, slices and filters within reach of small inputs. */
+/* Chooses the context's cache sizes and hash mask. Small caches make small inputs use partitions,
+ * segments and filters, and a narrow mask forces hash collisions. */
 void roll_tuning(dice *self, sj_context *context, size_t rows);

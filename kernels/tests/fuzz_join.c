@@ -4,9 +4,9 @@
 
 #include "tests/random_join.h"
 
-/* The bytes as a string column of any format, sound or not. Only the last offset is made true,
- * because that is how Arrow states the size of the data. The library may refuse; it may not stray.
- */
+/* Joins the bytes to themselves as a column of any format, well-formed or not. Only a string
+ * column's last offset is made valid, because that is how Arrow states the size of the data. The
+ * library may refuse the column, but must not read outside its buffers. */
 static void join_rubbish(sj_context *context, const uint8_t *bytes, size_t size) {
     char format[8] = {0};
     if (size < sizeof format + 16)
@@ -27,7 +27,7 @@ static void join_rubbish(sj_context *context, const uint8_t *bytes, size_t size)
     const sj_input input = {&column, 1, 1};
     const sj_options options = {.kind = SJ_JOIN_FULL, .nulls_equal = bytes[7] & 4};
     sj_result *result = NULL;
-    if (format[0] != 'w') /* whose width could exceed the buffer */
+    if (format[0] != 'w') /* a fixed-size binary's width could exceed the buffer */
         sj_join(context, &input, &input, &options, &result, NULL);
     sj_result_release(result);
     free(values);

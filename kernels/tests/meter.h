@@ -1,4 +1,4 @@
-/* An allocator that counts what is live, and can be told to fail. */
+/* An allocator for tests that counts the live bytes, and can be told to fail one allocation. */
 #pragma once
 
 #include <stdatomic.h>
@@ -6,7 +6,7 @@
 #include "base/pages.h"
 
 typedef struct {
-    atomic_long until_failure; /* allocations; negative for never */
+    atomic_long until_failure; /* allocations that succeed before one fails; negative for never */
     atomic_long live_bytes, most_bytes;
 } meter;
 

@@ -80,6 +80,7 @@ static size_t rank(const numbered_row *sorted, size_t count, const model_row *ro
     return low;
 }
 
+/* Whether a left row is emitted without a partner. `unknown`: a NULL leaves NOT IN undecided. */
 static bool emitted_alone(sj_kind kind, bool matched, bool unknown) {
     if (kind == SJ_JOIN_SEMI)
         return matched;

@@ -1,4 +1,5 @@
-/* Tables as plain numbers, and a join of them by sorting that shares no code with the library. */
+/* The tests' oracle: tables of plain numbers, and a sorting join that shares no code with the
+ * library. */
 #pragma once
 
 #include "base/base.h"
@@ -26,15 +27,15 @@ typedef struct {
 
 void pair_list_add(pair_list *list, const sj_pairs *pairs);
 
-/* Sorts both. */
+/* Whether the lists hold the same pairs, in any order. May sort both. */
 bool pair_lists_equal(pair_list *a, pair_list *b);
 
 pair_list model_join(const model_table *left, const model_table *right, sj_kind kind,
                      bool nulls_equal);
 
-/* The number of those pairs, in time that does not depend on it. */
+/* The number of pairs that model_join would give, without the time to list them. */
 size_t model_count(const model_table *left, const model_table *right, sj_kind kind,
                    bool nulls_equal);
 
-/* Aborts instead of returning NULL. */
+/* Returns zeroed memory, or aborts. */
 void *test_allocate(size_t bytes);

@@ -9,7 +9,7 @@
 
 enum {
     DESTINATIONS = 64,
-    BUCKETS = SJ_BATCH / 3, /* full enough for spills that wrap round */
+    BUCKETS = SJ_BATCH / 3, /* full enough for overflows that wrap round */
     GROUPS = 256,
     LONGEST_RUN = 24,
     BLOCK_ROWS = 2 * SJ_COMBINE,
@@ -20,7 +20,7 @@ enum {
 #define EVERY_EIGHTH UINT64_C(0x8040201008040201)
 
 struct fixture {
-    sj_scatter scatter; /* first: its callback casts back */
+    sj_scatter scatter; /* must be first: next_block casts it back to the fixture */
     const sj_primitives *simd;
     size_t width, n, first;
 
@@ -151,7 +151,7 @@ static void run_gather(fixture *self) {
                        words_out(self));
 }
 
-/* About n pairs, stopping and resuming within runs. */
+/* Writes about n pairs in two calls, so that expand stops and resumes within a run. */
 static void run_expand(fixture *self) {
     sj_expansion rest = {
         self->groups,     self->runs,        self->small + self->first, self->rows + self->first,
@@ -197,8 +197,8 @@ static uint64_t next_random(uint64_t *state) {
     return XXH3_64bits(state, sizeof *state);
 }
 
-/* Mostly arbitrary; some near zero, which repeat and include the all-ones of an empty slot; and
- * some that differ from those in their high half only. */
+/* Most keys are arbitrary. Some are near zero, so they repeat and include the all-ones of an empty
+ * slot. Some differ from those only in their high half. */
 static uint64_t draw_key(uint64_t *state) {
     const uint64_t kind = next_random(state) % 16, random = next_random(state);
     return kind > 1 ? random : (random % 64 - 32) ^ kind << 40;

@@ -9,18 +9,20 @@ typedef struct fixture fixture;
 typedef struct {
     const char *name;
     void (*run)(fixture *self);
-    /* What it reads and writes for each row. One that handles keys takes both widths. */
+    /* The memory traffic for each row: `keys` keys or codes, and `other_bytes` besides. A case with
+     * keys runs at both widths. */
     size_t keys, other_bytes;
 } primitive_case;
 
-/* Ended by one without a name. */
+/* The last case has no name. */
 extern const primitive_case PRIMITIVE_CASES[];
 
-/* Inputs for `batches` batches of n rows, in allocations with nothing to spare. */
+/* Draws inputs for `batches` batches of n rows. Their allocations are exact, so that a sanitizer
+ * sees any read past the end. */
 fixture *fixture_create(const sj_primitives *simd, size_t width, size_t n, size_t batches,
                         uint64_t seed);
 void fixture_destroy(fixture *self);
 void fixture_run(fixture *self, const primitive_case *what, size_t batch);
 
-/* Of everything that the last run produced. */
+/* A hash of everything that the last run produced. */
 uint64_t fixture_digest(const fixture *self);

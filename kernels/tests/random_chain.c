@@ -1,3 +1,4 @@
+/* One random chain of joins, checked against the model's joins applied one step at a time. */
 #include <stdlib.h>
 
 #include "base/bitmap.h"
@@ -6,7 +7,7 @@
 
 enum { MOST_TABLES = 5 };
 
-/* A row number in each table, or SJ_NO_ROW. Tables that are not joined yet have that too. */
+/* A row number in each table. It is SJ_NO_ROW for no partner, and for a table not joined yet. */
 typedef struct {
     uint32_t rows[MOST_TABLES];
 } joined_row;
@@ -49,7 +50,8 @@ static joined_rows rows_of(const chain_case *self, size_t table) {
     return all;
 }
 
-/* A step that would give more than `most_rows` is turned into a semi join. */
+/* Joins the next table to `so_far` in the model, and frees `so_far`. A step that would give more
+ * than `most_rows` is turned into a semi join. */
 static joined_rows model_step(chain_case *self, joined_rows so_far, size_t index,
                               size_t most_rows) {
     sj_step *step = &self->steps[index];
@@ -76,7 +78,8 @@ static joined_rows model_step(chain_case *self, joined_rows so_far, size_t index
     return next;
 }
 
-/* Column c of any table can be compared with column c of any other. */
+/* Draws a step's kind and keys. A key uses the same column number on both sides, because only those
+ * columns have comparable types. */
 static void roll_step(dice *from, chain_case *self, size_t index) {
     const size_t keys = roll(from, 3) == 2 ? 2 : 1;
     const sj_options options = roll_options(from, keys);

@@ -1,4 +1,5 @@
-/* The Arrow C data and stream interfaces, in and out. */
+/* Tests of importing inputs and exporting results through the Arrow C data and stream
+ * interfaces. */
 #include <errno.h>
 
 #include "skewjoin/arrow.h"
@@ -50,7 +51,7 @@ typedef struct {
     struct ArrowArray column;
     const uint8_t *valid_rows; /* of the batch itself */
     size_t batches;
-    int failure; /* after the last batch */
+    int failure; /* the errno to return after the last batch, or 0 */
 
     struct ArrowArray child, *children;
     const void *buffers[1];
@@ -104,7 +105,7 @@ static void release_stream(struct ArrowArrayStream *stream) {
     stream->release = NULL;
 }
 
-/* The stream's matches in `right`, or -1 and a message. */
+/* Joins the stream to `right`. Returns the number of pairs, or -1 with a message in `error`. */
 static int64_t matches(repeater source, const sj_column *right, sj_error *error) {
     struct ArrowArrayStream stream = {get_schema, get_next, get_last_error, release_stream,
                                       &source};

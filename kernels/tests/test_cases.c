@@ -11,10 +11,11 @@
 #define L (&data.tables[SJ_LEFT])
 #define R (&data.tables[SJ_RIGHT])
 
-/* A slow build samples the variants of a large input. The stride reaches every strategy. */
+/* With an input of LARGE rows or more, a slow build runs only every LARGE_STRIDE-th variant. That
+ * stride still reaches every strategy. */
 enum { LARGE = 20000, LARGE_STRIDE = SLOW_BUILD ? 23 : 1 };
 
-/* Steps through the variants; false after the last. */
+/* Sets the DOP, build side, algorithm and strategy of variant `index`. False past the last one. */
 static bool variant(size_t index, sj_options *options) {
     static const unsigned DOPS[] = {1, 3, 8};
     options->dop = DOPS[index % 3];
@@ -27,7 +28,7 @@ static bool variant(size_t index, sj_options *options) {
     return options->strategy != NULL;
 }
 
-/* Does not depend on the order, so a large result need not be sorted. */
+/* A checksum that ignores the order of the pairs, so that a large result need not be sorted. */
 static uint64_t checksum(const pair_list *list) {
     uint64_t sum = 0;
     for (size_t i = 0; i < list->count; i++)
@@ -44,7 +45,9 @@ static bool add_to_checksum(void *sum, const sj_pairs *pairs, unsigned thread) {
     return true;
 }
 
-/* Small results are compared pair by pair and large ones by checksum. Huge ones are counted. */
+/* Runs the variants and expects `rows` pairs, with work and memory linear in the input. Small
+ * results are compared with the model pair by pair, and large ones by checksum. Huge ones are only
+ * counted. */
 static void expect(void **context, const sides *data, sj_options options, uint64_t rows) {
     const bool small = rows < LARGE;
     const bool huge = rows > 2000000;
@@ -181,7 +184,8 @@ static void a_few_repeats_among_unique_keys(void **context) {
     sides_release(&data);
 }
 
-/* These values turn a factor of a record's hash into 0 and into all ones. */
+/* A record's hash multiplies its words in pairs, each xored with a mask. These keys make one factor
+ * 0 or all ones, which must not erase the other. */
 static void no_value_hides_the_column_beside_it(void **context) {
     enum { ROWS = 300 };
     for (size_t fixed = 0; fixed < 2; fixed++) {

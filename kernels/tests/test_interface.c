@@ -1,4 +1,4 @@
-/* Bad arguments, malformed columns, and the calls that the random tests do not reach. */
+/* Tests of bad arguments, malformed columns, and the calls that the random tests do not reach. */
 #include "tests/testing.h"
 
 static const int64_t NUMBERS[] = {5, 6, 7, 8};

@@ -1,4 +1,5 @@
-/* How much memory a join may take and keep, and how soon it finds that it has too little. */
+/* Tests of how much memory a join may take and retain, and how soon it finds that it has too
+ * little. */
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -19,7 +20,7 @@ typedef struct {
 static const system_file *pretended;
 static atomic_size_t lent_bytes;
 
-/* The linker sends the library's calls here. */
+/* The linker's --wrap sends the library's calls of fopen and madvise here. */
 // NOLINTBEGIN(bugprone-reserved-identifier)
 FILE *__real_fopen64(const char *path, const char *mode);
 FILE *__wrap_fopen64(const char *path, const char *mode) {
@@ -33,7 +34,7 @@ int __wrap_madvise(void *block, size_t size, int advice) {
     if (advice != MADV_FREE)
         return __real_madvise(block, size, advice);
     lent_bytes += size;
-    return __real_madvise(block, size, MADV_DONTNEED); /* the worst that may come of it */
+    return __real_madvise(block, size, MADV_DONTNEED); /* as if the system took the pages at once */
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -194,8 +195,8 @@ static void a_child_can_release_what_it_inherits(void **state) {
     sj_context_destroy(context);
 }
 
-/* Runs a chain of `tables` copies of the input, or a join if that is 0, and expects it to be
- * refused within `most_bytes` and to retain nothing. */
+/* Runs a chain of `tables` copies of the left input, or a join if `tables` is 0. Expects it to run
+ * out of memory before it holds more than `most_bytes`, and to retain nothing. */
 static void expect_refusal(const sides *data, size_t tables, sj_options options, size_t most_bytes,
                            const char *message) {
     meter memory = {-1};
@@ -241,7 +242,8 @@ static void copies_that_cannot_fit_are_not_made(void **state) {
     sides_release(&data);
 }
 
-/* The count that foresees the refusal builds a table of its own, on other threads' time. */
+/* To refuse an oversized result early, a join counts its pairs ahead. That count builds a table of
+ * its own, which must fit within the limit too. */
 static void counting_ahead_stays_within_the_limit(void **state) {
     (void)state;
     sides data = same_keys(8000);

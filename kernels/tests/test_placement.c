@@ -1,4 +1,5 @@
-/* Where threads and their memory go: on synthetic machines as a plan, and on this one for real. */
+/* Tests of where threads and their memory are placed: as planned for synthetic machines, and as
+ * bound on the real one. */
 #include <sched.h>
 #include <stdatomic.h>
 

@@ -39,7 +39,8 @@ static void the_architecture_has_its_vector_code(void **state) {
     assert_true(sj_isa_available(SJ_ISA_SCALAR));
 }
 
-/* Routing must not change between machines or releases, or counted figures would. */
+/* The hash decides which worker gets a row, so a change between machines or releases would change
+ * the recorded loads. */
 static void the_hash_is_fixed(void **state) {
     (void)state;
     assert_int_equal(sj_mix32(123456789), 0x12647BE0);

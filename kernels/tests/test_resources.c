@@ -1,4 +1,4 @@
-/* Threads and cancellation, and what is left of a context after each kind of failure. */
+/* Tests of threads and cancellation, and that a context stays usable after each kind of failure. */
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -9,7 +9,8 @@
 #include "tests/meter.h"
 #include "tests/testing.h"
 
-/* The linker sends the library's calls here. */
+/* The linker's --wrap sends the library's calls to start and bind threads to the functions below.
+ * Each fails once, when its counter reaches 0. */
 static atomic_int threads_until_failure = -1, bindings_until_failure = -1;
 // NOLINTBEGIN(bugprone-reserved-identifier)
 int __real_pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*run)(void *),
@@ -181,7 +182,8 @@ static bool note_tick(void *state) {
     return false;
 }
 
-/* Holds the join up until a tick has come, or, on the caller's own thread, until one is due. */
+/* Stalls the join until on_tick has run, or for one tick's time: a join on the caller's own thread
+ * cannot tick until this returns. */
 static bool await_tick(void *state, const sj_pairs *pairs, unsigned thread) {
     (void)pairs, (void)thread;
     for (const double due = sj_now() + SJ_TICK_SECONDS; !*(atomic_bool *)state && sj_now() < due;)
@@ -289,7 +291,8 @@ static void *join_slowly(void *state) {
     return NULL;
 }
 
-/* The thread whose turn it is gets pthread_cancel, which must wait for its join to end. */
+/* A call that waits for a busy context is cancelled by its on_tick. The thread that holds the
+ * context also gets pthread_cancel, which must not take effect until its join ends. */
 static void a_call_that_waits_for_its_turn_can_be_cancelled(void **state) {
     scene *self = *state;
     slow_join slow = {self};
@@ -311,8 +314,8 @@ static void a_call_that_waits_for_its_turn_can_be_cancelled(void **state) {
     alarm(0);
 }
 
-/* A change of the allowed CPUs ends the pool's threads, while other callers ask whether they are
- * among them. */
+/* A change of the allowed CPUs ends the pool's threads, while other callers are in
+ * sj_pool_has_calling_thread. */
 static void callers_come_and_go_while_the_pool_is_renewed(void **state) {
     cpu_set_t allowed, one;
     sched_getaffinity(0, sizeof allowed, &allowed);

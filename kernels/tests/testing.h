@@ -1,4 +1,4 @@
-/* cmocka, and what most tests begin with. */
+/* Includes cmocka, and defines the helpers that most tests share. */
 #pragma once
 
 #include <setjmp.h>
