@@ -3,6 +3,7 @@
 
 void sj_plan_broadcast(const sj_planning *planning, sj_route *route) {
     (void)planning;
-    route->broadcast = route->keep = true;
+    route->ordinary[route->build] = SJ_REPLICATED;
+    route->ordinary[sj_other(route->build)] = SJ_KEPT;
     route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] = SJ_NULLS_KEPT;
 }

@@ -3,32 +3,35 @@
 #include "keys/sample.h"
 
 enum {
-    HITS_AT_THRESHOLD = 16, /* the sample is sized for this many */
-    LEAST_HITS = 8,         /* fewer could be chance */
+    HITS_AT_THRESHOLD =
+        16, /* the sample is sized so that a key with just the share has this many rows in it */
+    LEAST_HITS = 8, /* a key with fewer rows in the sample may have them by chance */
     LEAST_SAMPLE = 4096,
-    ROWS_PER_SAMPLED = 128, /* beyond LEAST_SAMPLE; keeps the search to a few percent of a join */
+    ROWS_PER_SAMPLED = 128, /* caps a larger sample, at a few percent of a join's time */
 };
 
 typedef struct {
     uint64_t code;
     uint32_t hits;
     uint32_t first_row, last_row;
-} tally;
+} sampled_key;
 
 bool sj_popular_reserve(sj_popular_list *list, size_t more, sj_arena *arena) {
     sj_popular_key *grown = sj_arena_allocate(arena, (list->count + more) * sizeof *grown);
-    for (size_t i = 0; grown && i < list->count; i++)
+    if (!grown)
+        return false;
+    for (size_t i = 0; i < list->count; i++)
         grown[i] = list->keys[i];
-    list->keys = grown ? grown : list->keys;
-    return grown != NULL;
+    list->keys = grown;
+    return true;
 }
 
 static void find_in_census(const sj_planning *planning, sj_side side, double share,
                            sj_popular_list *list) {
-    if (!sj_popular_reserve(list, planning->heavy_count, planning->arena))
+    if (!sj_popular_reserve(list, planning->counted_count, planning->arena))
         return;
-    for (const sj_heavy_key *key = planning->heavy; key < planning->heavy + planning->heavy_count;
-         key++) {
+    for (const sj_counted_key *key = planning->counted;
+         key < planning->counted + planning->counted_count; key++) {
         const double rows = (double)key->summary.rows[side];
         if (rows >= LEAST_HITS && rows >= share * (double)planning->rows[side])
             list->keys[list->count++] =
@@ -38,34 +41,35 @@ static void find_in_census(const sj_planning *planning, sj_side side, double sha
 
 static void find_in_sample(const sj_planning *planning, sj_side side, double share,
                            sj_popular_list *list) {
-    const sj_codec *keys = planning->keys;
+    const sj_codec *codec = planning->codec;
     sj_arena *arena = planning->arena;
-    const size_t rows = keys->sources[side].rows, affordable = rows / ROWS_PER_SAMPLED;
+    const size_t rows = codec->sources[side].rows, affordable = rows / ROWS_PER_SAMPLED;
     const double needed = HITS_AT_THRESHOLD / share;
     const size_t wanted = needed < (double)affordable ? (size_t)needed : affordable;
     sj_encoder *encoder = sj_arena_allocate(arena, sizeof *encoder);
     if (!encoder)
         return;
     const sj_sample sample =
-        sj_sample_take(encoder, keys, side, sj_max(wanted, LEAST_SAMPLE), arena);
+        sj_sample_take(encoder, codec, side, sj_max(wanted, LEAST_SAMPLE), arena);
 
     sj_index index;
     size_t distinct = 0;
     const uint32_t *ids =
-        sj_index_number(&index, keys->simd, keys->width, sample.batch, &distinct, arena);
-    tally *tallies = sj_arena_zeroed(arena, distinct * sizeof *tallies);
-    if (!ids || !tallies || !sj_popular_reserve(list, sample.batch.count / LEAST_HITS, arena))
+        sj_index_number(&index, codec->simd, codec->width, sample.batch, &distinct, arena);
+    sampled_key *seen = sj_arena_zeroed(arena, distinct * sizeof *seen);
+    if (!ids || !seen || !sj_popular_reserve(list, sample.batch.count / LEAST_HITS, arena))
         return;
     for (size_t i = 0; i < sample.batch.count; i++) {
-        tally *key = &tallies[ids[i]];
-        key->code = sj_code_at(sample.batch.codes, i, keys->width);
+        sampled_key *key = &seen[ids[i]];
+        key->code = sj_code_at(sample.batch.codes, i, codec->width);
         key->first_row = key->hits++ ? key->first_row : sample.batch.rows[i];
         key->last_row = sample.batch.rows[i];
     }
 
     const double sampled = (double)sample.looked_at;
-    for (const tally *key = tallies; key < tallies + distinct; key++) {
-        /* In sorted input any key with a few rows can fill one run, so it must be seen in two. */
+    for (const sampled_key *key = seen; key < seen + distinct; key++) {
+        /* The sample is made of short stretches of rows. In sorted input even a rare key can fill
+         * one stretch, so a popular key must be seen in two. */
         if (key->hits >= LEAST_HITS && key->hits >= share * sampled &&
             key->last_row - key->first_row >= SJ_SAMPLE_RUN)
             list->keys[list->count++] = (sj_popular_key){

@@ -10,8 +10,8 @@ void sj_plan_remapped(const sj_planning *planning, sj_route *route) {
     const sj_popular_list popular = sj_find_worth_spreading(planning);
     for (size_t i = 0; i < popular.count; i++) {
         sj_popular_key *key = &popular.keys[i];
-        const double sub_key = (double)planning->rows[key->spread] / route->dop * SUB_KEY_SIZE;
-        key->ways = (uint32_t)sj_min((size_t)(key->rows / sub_key) + 1, route->dop);
+        const double sub_key = (double)planning->rows[key->side] / route->dop * SUB_KEY_SIZE;
+        key->workers = (uint32_t)sj_min((size_t)(key->rows / sub_key) + 1, route->dop);
     }
-    sj_route_set_popular(route, planning->keys, popular.keys, popular.count, planning->arena);
+    sj_route_set_popular(route, planning->codec, popular.keys, popular.count, planning->arena);
 }

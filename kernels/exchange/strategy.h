@@ -2,35 +2,39 @@
 #pragma once
 
 #include "exchange/route.h"
+#include "keys/encode.h"
 
 /* A key with many rows, counted exactly. */
 typedef struct {
     uint64_t code;
     sj_key_summary summary;
-} sj_heavy_key;
+} sj_counted_key;
 
+/* What a strategy may know of a join. */
 typedef struct {
-    const sj_codec *keys;
+    const sj_codec *codec;
     const sj_options *options;
     sj_arena *arena;
     uint64_t rows[2];
     bool derived[2]; /* the side is the output of an earlier join */
-    /* For a forecast, which has these instead of rows to sample. */
+    /* A forecast has exact counts of the heaviest keys, instead of rows to sample. */
     bool forecasting;
-    const sj_heavy_key *heavy;
-    size_t heavy_count;
+    const sj_counted_key *counted;
+    size_t counted_count;
 } sj_planning;
 
-/* `route` comes with its dop and build side, and otherwise hashes everything to `dop` homes. */
+/* Changes `route`, which comes as sj_route_hashed makes it. */
 typedef void sj_planner(const sj_planning *planning, sj_route *route);
 
 typedef struct {
     const char *name;
-    sj_planner *plan; /* NULL: no exchange */
+    sj_planner *plan; /* NULL for "shared", which has no exchange */
 } sj_strategy;
 
-/* NULL past the last. */
+extern const sj_strategy sj_shared_strategy;
+
+/* The exchanges, and then the shared strategy. NULL past the last. */
 const sj_strategy *sj_strategy_at(size_t index);
 
-/* Everything but the partitions. */
+/* The strategy's route. Choosing its radix partitions is left to the caller. */
 sj_route sj_strategy_route(const sj_strategy *strategy, const sj_planning *planning, sj_side build);

@@ -1,94 +1,68 @@
-/* The build side of a local join: each distinct key once, and its rows.
+/* Building: the build side's codes become a table, which holds each distinct key once.
  *
- * While keys are unique, the index gives the row itself. Otherwise it gives a group, whose rows lie
- * in one run, so a repeated key costs a build no more than a new one. */
+ * The table's index maps a code to a value. While keys are unique, the value is the row itself.
+ * Otherwise it is the number of a group, whose rows lie together in one run, so a repeated key
+ * costs a build no more than a new one. A finished table is never written again, and any number of
+ * threads may probe it. */
 #pragma once
 
 #include "index/index.h"
+#include "join/rule.h"
 #include "keys/records.h"
 #include "partition/reader.h"
 
-/* A join kind, reduced to what it emits. */
+/* What all the tables of one join are built for. A table leaves out what these do not need. */
 typedef struct {
-    bool pairs;
-    bool matched[2];   /* by side: each row that has a partner, once */
-    bool unmatched[2]; /* each row that has none */
-    bool nulls[2];     /* rows whose key is NULL */
-} sj_rule;
-
-/* What every local join within one join has in common. */
-typedef struct {
-    const sj_codec *keys;
+    const sj_codec *codec;
     sj_job *job;
     sj_rule rule;
-    bool count_only;
-    bool verify; /* equal codes need not mean equal keys */
-} sj_local;
+    sj_algorithm algorithm; /* as the caller asked, so it may be SJ_ALGORITHM_AUTO */
+    bool count_only;        /* pairs are counted, and never made */
+    bool verify;            /* equal codes need not mean equal keys */
+} sj_spec;
 
-SJ_INLINE bool sj_needs_marks(const sj_local *local, sj_side side) {
-    return local->rule.matched[side] || local->rule.unmatched[side];
-}
-
-/* One byte for each row of a side. A worker that holds only a copy of a row cannot tell whether it
- * is unmatched everywhere, so it reports here instead of emitting. */
-typedef atomic_uchar sj_ledger;
-
-/* A table is sized on a guess. A build that proves it wrong stops early with a better one. */
+/* A table is sized on an estimate. A build that proves it wrong stops early with a better one. */
 typedef struct {
-    size_t segment_keys;
-    bool repeats;
-} sj_guess;
+    size_t segment_keys; /* distinct keys in each segment */
+    bool repeats;        /* some key has several rows */
+} sj_estimate;
 
 typedef struct {
-    const sj_local *local;
     sj_side side;
-    sj_guess guess;
+    bool verify;
+    sj_estimate estimate;
     sj_index index;
-    const uint64_t *sorted;  /* instead of the index, in a merge join: each group's code */
-    sj_ledger *probe_ledger; /* if other workers hold the same probe rows */
-    sj_group *groups; /* NULL: the index holds rows. Slice s has ids from s * segment_groups. */
-    uint32_t *runs;   /* NULL: no group's rows are needed beyond its first */
-    /* By index value: some probe row matched. NULL if the rule does not ask. Threads that all probe
-     * one table have sets of their own, or they would keep taking lines from each other. */
-    atomic_uchar *marks;
-    unsigned probers, mark_sets;
-    size_t mark_stride;
-    bool far; /* from the cache */
-    size_t segment_groups;
-    size_t *segment_key_counts;
+    const uint64_t *sorted_codes; /* in a merge join, each group's code; there is then no index */
+    sj_group *groups;             /* NULL: the index's values are rows */
+    uint32_t *runs;               /* NULL: no group's rows are needed beyond its first */
+    size_t value_count;           /* every value is below this */
+    size_t segment_groups;        /* segment s numbers its groups from s * segment_groups */
+    size_t *key_counts;           /* by segment */
+    bool far;                     /* the table is too large for the caches near a core */
 } sj_table;
 
-/* For `rows` rows in all, of which no segment has more than `segment_rows`, and `probers` threads.
- */
-bool sj_table_init(sj_table *table, const sj_local *local, sj_side side, sj_index_shape shape,
-                   sj_guess guess, size_t rows, size_t segment_rows, unsigned probers,
-                   sj_arena *arena);
+/* An index of one segment, for codes whose first `shared_bits` bits are all the same. */
+SJ_INLINE sj_index_shape sj_shape_of(const sj_codec *codec, unsigned shared_bits) {
+    return (sj_index_shape){codec->simd, codec->width, codec->dense_bits,
+                            .shared_bits = shared_bits};
+}
 
-/* Builds one segment, whose runs go after `earlier_rows` rows. Returns false if the join has failed
- * or the guess was wrong, and then raises *better. */
-bool sj_table_fill(const sj_table *table, size_t segment, sj_partition rows, size_t earlier_rows,
-                   sj_guess *better, sj_arena *temporary);
+/* Allocates a table for `rows` rows, of which no segment has more than `segment_rows`. */
+bool sj_table_init(sj_table *table, const sj_spec *spec, sj_side side, sj_index_shape shape,
+                   sj_estimate estimate, size_t rows, size_t segment_rows, sj_arena *arena);
 
-/* Builds a table of one segment, guessing again as often as needed. Resets `arena` first. */
-bool sj_table_build(sj_table *table, const sj_local *local, sj_side side, sj_index_shape shape,
-                    sj_guess guess, sj_partition rows, sj_arena *arena);
+/* Fills one segment from its rows. The segments before it have `earlier_rows` rows in all. Returns
+ * false if the join has failed, or if the estimate was wrong; it then raises *better. */
+bool sj_table_fill(const sj_table *table, const sj_spec *spec, size_t segment, sj_partition rows,
+                   size_t earlier_rows, sj_estimate *better, sj_arena *scratch);
 
-/* The index values, from range[0] to range[1] - 1, whose marks a filled segment clears and reads.
- */
-void sj_table_marked_range(const sj_table *table, size_t segment, size_t range[2]);
-
-/* The row whose key stands for an index value's. */
+/* The row whose key stands for all the rows of a value. */
 SJ_INLINE uint32_t sj_table_first_row(const sj_table *table, uint32_t value) {
     return table->groups ? table->groups[value].first_row : value;
 }
 
-/* As sj_keys_differ, for rows of `side` and the table's own. `records` are the former's, or NULL.
- */
-size_t sj_table_differ(const sj_table *table, sj_side side, const sj_records *records,
-                       const uint32_t *rows, const uint32_t *witnesses, size_t n, sj_mask *differ);
-
-/* Different keys with one hash take successive codes, in the order of their arrival. The top half
- * stays, and with it the segment. */
+/* Different keys with one hash take successive codes, in the order of their arrival. The high bits
+ * stay the same, so the key stays in its segment. */
 SJ_INLINE uint64_t sj_next_code(uint64_t code, uint32_t steps) {
     return (code & ~(uint64_t)UINT32_MAX) | (uint32_t)(code + steps);
 }

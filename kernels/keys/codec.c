@@ -1,7 +1,10 @@
-/* Pairing the two sides' columns into fields. */
+/* Planning a codec: from the types of both sides, and then from a summary of their values. */
 #include "keys/codec.h"
 
-/* Bits that a domain needs to hold this type's values. */
+#include "keys/encode.h"
+#include "keys/measure.h"
+
+/* The bits that this type's values need in a word, which is signed if either side's type is. */
 static unsigned bits_in_domain(sj_storage storage, bool signed_domain) {
     if (storage.layout == SJ_LAYOUT_FLOAT)
         return 64;
@@ -34,10 +37,9 @@ static void choose_form(sj_field *field) {
     field->packing = (sj_packing){.wrap = sj_low_mask(bits), .limit = sj_low_mask(bits)};
 }
 
-bool sj_codec_init(sj_codec *codec, const sj_input *const inputs[2], const size_t *columns,
-                   size_t count, bool nulls_equal, const sj_primitives *simd, sj_arena *arena) {
-    *codec = (sj_codec){
-        .simd = simd, .outcome = arena->budget->outcome, .count = count, .hash_mask = UINT64_MAX};
+/* Pairs the two sides' columns into fields, each with the bits that its types need. */
+static bool init_fields(sj_codec *codec, const size_t *columns, sj_arena *arena) {
+    const sj_input *const *inputs = codec->goal.inputs;
     codec->fields = sj_arena_zeroed(arena, codec->count * sizeof *codec->fields);
     if (!codec->fields || !sj_source_init(&codec->sources[SJ_LEFT], inputs[SJ_LEFT], arena) ||
         !sj_source_init(&codec->sources[SJ_RIGHT], inputs[SJ_RIGHT], arena))
@@ -46,7 +48,7 @@ bool sj_codec_init(sj_codec *codec, const sj_input *const inputs[2], const size_
     for (size_t key = 0; key < codec->count; key++) {
         sj_field *field = &codec->fields[key];
         field->column = columns ? columns[key] : key;
-        field->null_is_value = nulls_equal;
+        field->null_is_value = codec->goal.nulls_equal;
         for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
             sj_type_of(&inputs[side]->columns[field->column], &field->types[side]);
             field->null_is_value = field->null_is_value &&
@@ -64,44 +66,55 @@ bool sj_codec_init(sj_codec *codec, const sj_input *const inputs[2], const size_
     return true;
 }
 
-/* Has values of type `given` read as those of the field's own type are. False if they cannot be. */
-static bool adapt(const sj_field *field, const sj_type *own, sj_type *given) {
-    if (own->meaning == SJ_MEANS_NOTHING)
-        *given = *own;
-    if (given->meaning == SJ_MEANS_NOTHING)
-        return true;
-    sj_type both[2] = {*own, *given};
-    both[0].factor = given->factor;
-    const bool comparable = sj_types_reconcile(both) && own->scale == given->scale;
-    const bool same_width = own->values.width == given->values.width;
-    given->meaning = own->meaning;
-    given->factor = own->factor;
-    given->has_stand_ins = true; /* popular values are routed, and never compared */
-    if (field->form == SJ_FORM_WORDS)
-        return comparable && same_width && own->values.layout == given->values.layout;
-    if (field->form == SJ_FORM_BYTES && own->meaning == SJ_MEANS_NUMBER) {
-        given->values.layout = SJ_LAYOUT_FIXED;
-        return comparable && same_width;
-    }
-    return comparable;
+/* Measuring pays only if it reaches the next better kind of code: exact instead of hashed, 32 bits
+ * instead of 64, or dense instead of mixed. */
+static void narrow_fields(sj_codec *codec, sj_job *job, sj_arena *arena) {
+    const unsigned bits = sj_total_bits(codec, NULL);
+    const unsigned useful_bits = bits > 64 ? 64 : bits > 32 ? 32 : codec->goal.dense_bits;
+    const sj_extent *extents =
+        bits > codec->goal.measure_above ? sj_measure(codec, useful_bits, job, arena) : NULL;
+    if (extents)
+        for (size_t key = 0; key < codec->count; key++)
+            sj_field_narrow(&codec->fields[key], &extents[key]);
 }
 
-bool sj_codec_substitute(sj_codec *codec, sj_side side, const sj_input *input, sj_arena *arena) {
-    sj_field *fields = sj_arena_allocate(arena, codec->count * sizeof *fields);
-    for (size_t key = 0; fields && key < codec->count; key++) {
-        const sj_type *own = &codec->fields[key].types[side];
-        sj_type *given = &fields[key].types[side];
-        fields[key] = codec->fields[key];
-        fields[key].dictionary_words[side] = NULL;
-        sj_type_of(&input->columns[fields[key].column], given);
-        if (!adapt(&fields[key], own, given)) {
-            sj_fail(codec->outcome, SJ_BAD_TYPE, "%s key %zu is %s, but its popular values are %s",
-                    sj_side_name(side), key + 1, own->name, given->name);
-            return false;
-        }
+/* Settles the kind of code, and each field's place in the packed word: the first is highest. */
+static void lay_out_codes(sj_codec *codec) {
+    unsigned bits = sj_total_bits(codec, NULL);
+    codec->hashed = bits > 64;
+    codec->width = bits > 32 ? 8 : 4;
+    codec->dense_bits = bits <= codec->goal.dense_bits ? bits : 0;
+    if (codec->hashed)
+        return;
+    for (size_t key = 0; key < codec->count; key++) {
+        bits -= codec->fields[key].bits;
+        codec->fields[key].packing.shift = bits;
     }
-    codec->fields = fields;
-    return fields && sj_source_init(&codec->sources[side], input, arena);
+}
+
+sj_codec *sj_codec_plan(const sj_codec_goal *goal, const size_t *columns, size_t count, sj_job *job,
+                        sj_arena *arena) {
+    sj_codec *codec = sj_arena_allocate(arena, sizeof *codec);
+    if (!codec)
+        return NULL;
+    *codec = (sj_codec){*goal, goal->simd, &job->outcome, .count = count};
+    if (!init_fields(codec, columns, arena))
+        return NULL;
+    narrow_fields(codec, job, arena);
+    lay_out_codes(codec);
+    if (codec->hashed && goal->wants_records)
+        sj_records_plan(codec, goal->measure[SJ_LEFT] ? SJ_LEFT : SJ_RIGHT, job, arena);
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        sj_encode_dictionaries(codec, side, job->threads, arena);
+    return sj_failed(&job->outcome) ? NULL : codec;
+}
+
+const sj_codec *sj_codec_for_columns(const sj_codec *codec, const size_t *columns, size_t count,
+                                     sj_job *job, sj_arena *arena) {
+    bool all_in_order = count == codec->count;
+    for (size_t key = 0; key < count; key++)
+        all_in_order &= !columns || columns[key] == key;
+    return all_in_order ? codec : sj_codec_plan(&codec->goal, columns, count, job, arena);
 }
 
 bool sj_codec_accept(const sj_codec *codec, const sj_slice *slice, sj_side side, size_t key) {

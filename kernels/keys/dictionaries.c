@@ -60,9 +60,8 @@ static const uint64_t **encode_column(const sj_codec *codec, const sj_field *fie
     return by_chunk;
 }
 
-void sj_encode_dictionaries(sj_codec *codec, unsigned threads, sj_arena *arena) {
+void sj_encode_dictionaries(sj_codec *codec, sj_side side, unsigned threads, sj_arena *arena) {
     for (sj_field *field = codec->fields; field < codec->fields + codec->count; field++)
-        for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
-            if (field->form != SJ_FORM_WORDS && field->types[side].levels)
-                field->dictionary_words[side] = encode_column(codec, field, side, threads, arena);
+        if (field->form != SJ_FORM_WORDS && field->types[side].levels && !codec->records)
+            field->dictionary_words[side] = encode_column(codec, field, side, threads, arena);
 }

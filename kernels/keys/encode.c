@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "keys/text.h"
 
-static const sj_packing AS_IS = {.wrap = UINT64_MAX, .limit = UINT64_MAX};
+static const sj_packing NO_PACKING = {.wrap = UINT64_MAX, .limit = UINT64_MAX};
 
 /* An array of keys that still have `packing` to be applied. */
 typedef struct {
@@ -43,7 +43,7 @@ void sj_encode_values(const sj_codec *codec, const sj_field *field, const sj_val
         sj_text_pack(field->prefix, field->digits, field->packing.limit, values, n, words);
 }
 
-/* The open slice's words: exact if the keys are, or else fit for hashing. */
+/* The open slice's values as words. If the codec hashes, unequal values may give equal words. */
 static raw_words read_field(sj_encoder *self, const sj_codec *codec, const sj_field *field,
                             const uint64_t *dictionary_words) {
     sj_slice *slice = &self->slice;
@@ -60,18 +60,20 @@ static raw_words read_field(sj_encoder *self, const sj_codec *codec, const sj_fi
         sj_slice_values(slice, self->values);
         sj_encode_values(codec, field, self->values, slice->count, self->field_words);
     }
-    raw.packing = AS_IS;
+    raw.packing = NO_PACKING;
     raw.packing.shift = field->packing.shift;
     return raw;
 }
 
-/* Adds a field to self->words: in its own bits, or by mixing what is there first. */
+/* Adds a field to self->words. A packed field goes into its own bits. If the codec hashes, the
+ * earlier fields are mixed first and this one is added to them. */
 static void add_field(sj_encoder *self, const sj_codec *codec, const sj_field *field,
                       raw_words raw) {
     const sj_slice *slice = &self->slice;
     const size_t n = slice->count;
     const bool first = field == codec->fields;
     const bool has_null_values = field->null_is_value && slice->nullable;
+    /* Such a field is prepared in a spare array, and added afterwards. */
     const bool apart = !first && (codec->hashed || has_null_values);
 
     uint64_t *words = apart ? self->codes.wide : self->words;
@@ -86,11 +88,12 @@ static void add_field(sj_encoder *self, const sj_codec *codec, const sj_field *f
     }
     if (apart && codec->hashed)
         codec->simd->hash(8, self->words, n, self->words);
-    for (size_t i = 0; apart && i < n; i++)
-        self->words[i] += words[i];
+    if (apart)
+        for (size_t i = 0; i < n; i++)
+            self->words[i] += words[i];
 }
 
-/* Whether the final step can apply a lone field's packing by itself. */
+/* Whether the key is a single field that make_codes can take as it is, without add_field. */
 static bool needs_no_packing(const sj_codec *codec, raw_words raw) {
     const sj_field *field = codec->fields;
     return codec->count == 1 && !field->null_is_value &&
@@ -98,6 +101,7 @@ static bool needs_no_packing(const sj_codec *codec, raw_words raw) {
            (codec->width == 4 || raw.packing.limit == UINT64_MAX);
 }
 
+/* The last step: narrows the words to 32 bits if the codes have no more, and mixes them. */
 static void make_codes(sj_encoder *self, const sj_codec *codec, raw_words raw, size_t n) {
     const sj_primitives *simd = codec->simd;
     if (codec->width == 4 && (raw.width == 8 || codec->fields->measured || codec->dense_bits)) {
@@ -108,9 +112,9 @@ static void make_codes(sj_encoder *self, const sj_codec *codec, raw_words raw, s
     }
     if (!codec->dense_bits)
         simd->hash(codec->width, raw.keys, n, &self->codes);
-    if (SJ_UNLIKELY(codec->hash_mask != UINT64_MAX) && codec->hashed)
+    if (SJ_UNLIKELY(codec->goal.hash_mask != UINT64_MAX) && codec->hashed)
         for (size_t i = 0; i < n; i++)
-            self->codes.wide[i] &= codec->hash_mask;
+            self->codes.wide[i] &= codec->goal.hash_mask;
 }
 
 /* Where the next rows' records go; NULL if the keys have none. */
@@ -136,7 +140,7 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, s
     sj_encoded encoded = {sj_batch_of(&encoder->codes, encoder->rows, 0),
                           want_null_rows ? encoder->null_rows : NULL, 0};
     char *const records = records_for(encoder, codec, side, first_row);
-    raw_words raw = {encoder->words, 8, AS_IS};
+    raw_words raw = {encoder->words, 8, NO_PACKING};
     sj_mask valid;
     bool nullable = false;
     sj_mask_fill(&valid, true);
@@ -159,7 +163,7 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, s
         }
         if (!records && !needs_no_packing(codec, raw)) {
             add_field(encoder, codec, field, raw);
-            raw = (raw_words){encoder->words, 8, AS_IS};
+            raw = (raw_words){encoder->words, 8, NO_PACKING};
         }
     }
     if (records)
@@ -171,6 +175,7 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, s
         simd->select(&valid, first_row, n, encoder->rows);
         simd->compress(raw.width, raw.keys, &valid, n, encoder->words);
         raw.keys = encoder->words;
+        /* Fewer rows must now prefetch the whole of the next batch. */
         encoded.batch.ahead.step = encoded.batch.ahead.step * n / sj_max(encoded.batch.count, 1);
         sj_mask_invert(&valid);
         if (want_null_rows)

@@ -1,4 +1,5 @@
-/* Turning a side's rows into batches of codes, with the rows whose key is NULL set apart. */
+/* Encoding: turning a side's rows into batches of codes, with the rows whose key is NULL set apart.
+ */
 #pragma once
 
 #include "keys/records.h"
@@ -8,9 +9,9 @@ typedef struct {
     _Alignas(SJ_LINE) sj_codes codes;
     _Alignas(SJ_LINE) uint32_t rows[SJ_BATCH + SJ_SLACK];
     _Alignas(SJ_LINE) uint32_t null_rows[SJ_BATCH + SJ_SLACK];
-    _Alignas(SJ_LINE) uint64_t words[SJ_BATCH + SJ_SLACK];
-    uint64_t field_words[SJ_BATCH];
-    sj_value values[SJ_BATCH];
+    _Alignas(SJ_LINE) uint64_t words[SJ_BATCH + SJ_SLACK]; /* the fields so far, packed */
+    uint64_t field_words[SJ_BATCH];                        /* the current field, as words */
+    sj_value values[SJ_BATCH];                             /* or as wide numbers or bytes */
     sj_slice slice;
     sj_records records; /* of the last rows encoded, if the keys have any */
     _Alignas(SJ_LINE) char record_bytes[SJ_BATCH * SJ_LARGEST_RECORD];
@@ -22,18 +23,19 @@ typedef struct {
     size_t nulls;
 } sj_encoded;
 
-/* Encodes the next rows from *row on, short of `end`, and moves *row past them. Malformed input
- * fails the join and gives no rows. */
+/* Encodes one batch from *row on, short of `end`, and moves *row past it. The batch gets the code
+ * and number of each row that has a key, in input order; the other rows count as `nulls`. A batch
+ * never crosses a chunk. Malformed input fails the join and gives no rows. */
 sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, size_t *row,
                      size_t end, bool want_null_rows);
 
-/* Announces a few rows that will be encoded out of order. */
+/* Prefetches a few rows, for a caller that jumps about in the input. */
 void sj_encode_prefetch(const sj_codec *codec, sj_side side, size_t row, size_t count);
 
 /* The words of a field that is not SJ_FORM_WORDS, before they are shifted into place. */
 void sj_encode_values(const sj_codec *codec, const sj_field *field, const sj_value *values,
                       size_t n, uint64_t *words);
 
-/* Once the codes are chosen: fills in dictionary_words, where that spares `threads` threads more
- * than it costs this one. */
-void sj_encode_dictionaries(sj_codec *codec, unsigned threads, sj_arena *arena);
+/* Fills in a side's dictionary_words, on the calling thread. It does so only for dictionaries so
+ * small that this is quicker than `threads` threads encoding the rows one by one. */
+void sj_encode_dictionaries(sj_codec *codec, sj_side side, unsigned threads, sj_arena *arena);

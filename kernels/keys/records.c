@@ -22,10 +22,10 @@ typedef struct {
     sj_side side;
     sj_job *job;
     lengths *seen; /* by thread */
-} survey;
+} string_measurement;
 
 static void measure_task(void *argument, unsigned thread) {
-    const survey *self = argument;
+    const string_measurement *self = argument;
     const sj_source *source = &self->codec->sources[self->side];
     lengths seen = {0};
     sj_value values[SJ_BATCH];
@@ -46,8 +46,9 @@ static void measure_task(void *argument, unsigned thread) {
     self->seen[thread] = seen;
 }
 
-/* A string ends in a byte for its length. 0 if the field is better left out of records. */
-static size_t measure_strings(survey *self) {
+/* The bytes that a string field needs in a record: the longest string, and a last byte for the
+ * length. 0 if most of that would be padding. */
+static size_t measure_strings(string_measurement *self) {
     lengths all = {0};
     if (!sj_job_step(self->job, measure_task, self))
         return 0;
@@ -60,14 +61,15 @@ static size_t measure_strings(survey *self) {
     return size <= 2 * (mean + UNIT) ? size : 0;
 }
 
-/* Such as binary UUIDs, which are like 128-bit numbers in needing no length. */
+/* Whether every value has exactly 16 bytes, as a binary UUID does, and so needs no length. */
 static bool is_one_unit(const sj_field *field) {
     const sj_storage a = field->types[SJ_LEFT].values, b = field->types[SJ_RIGHT].values;
     return a.layout == SJ_LAYOUT_FIXED && b.layout == a.layout && a.width == UNIT &&
            b.width == UNIT;
 }
 
-static size_t size_in_record(survey *strings, const sj_field *field) {
+/* 0 if the field cannot go into a record. */
+static size_t size_in_record(string_measurement *strings, const sj_field *field) {
     if (field->null_is_value)
         return 0;
     if (field->form == SJ_FORM_WORDS)
@@ -76,24 +78,24 @@ static size_t size_in_record(survey *strings, const sj_field *field) {
     return field->form == SJ_FORM_WIDE || is_one_unit(field) ? UNIT : measure_strings(strings);
 }
 
-bool sj_records_plan(sj_codec *codec, sj_side side, sj_job *job, sj_arena *arena) {
-    survey strings = {codec, NULL, side, job,
-                      sj_arena_allocate(arena, job->threads * sizeof(lengths))};
+void sj_records_plan(sj_codec *codec, sj_side side, sj_job *job, sj_arena *arena) {
+    string_measurement strings = {codec, NULL, side, job,
+                                  sj_arena_allocate(arena, job->threads * sizeof(lengths))};
     size_t size = 0;
     for (sj_field *field = codec->fields; field < codec->fields + codec->count; field++) {
         field->record_at = size;
         field->record_size = size_in_record(&strings, field);
         size += field->record_size;
         if (!field->record_size || size > SJ_LARGEST_RECORD)
-            return !sj_failed(&job->outcome);
+            return;
     }
     codec->record_size = sj_round_up(size, UNIT);
     codec->recorded = side;
     codec->records = sj_arena_allocate(arena, codec->sources[side].rows * codec->record_size);
-    return codec->records != NULL;
 }
 
-/* A string too long for its field is cut short. Its length then sets it apart from all that fit. */
+/* A probe string that is too long for the field is cut short. Its length byte then says `size`,
+ * which no build string's does. */
 SJ_INLINE void write_strings(size_t size, const sj_value *values, size_t n, size_t stride,
                              char *to) {
     /* The bytes from window + SJ_LARGEST_RECORD - k on have their first k set. */
@@ -103,7 +105,7 @@ SJ_INLINE void write_strings(size_t size, const sj_value *values, size_t n, size
         const sj_bytes string = values[i].bytes;
         const size_t length = sj_min(string.size, size);
         sj_prefetch(string.data, SJ_BYTES_AHEAD);
-        if (i + SJ_ROWS_AHEAD < n) /* in case they are scattered */
+        if (i + SJ_ROWS_AHEAD < n) /* in case the strings are scattered */
             sj_prefetch(values[i + SJ_ROWS_AHEAD].bytes.data, 0);
         if (SJ_UNLIKELY(string.room < size))
             memcpy(memset(to, 0, size), string.data, length);
@@ -118,6 +120,7 @@ SJ_INLINE void write_strings(size_t size, const sj_value *values, size_t n, size
 void sj_records_write(const sj_codec *codec, const sj_field *field, sj_slice *slice,
                       sj_value *values, uint64_t *words, char *to) {
     const size_t n = slice->count, stride = codec->record_size, size = field->record_size;
+    /* The last field zeroes the padding after it. */
     if (field == codec->fields + codec->count - 1 && field->record_at + size < stride)
         for (size_t i = 0; i < n; i++)
             sj_store(to + (i + 1) * stride - sizeof *words, 0, sizeof *words, 0);
@@ -141,9 +144,9 @@ void sj_records_write(const sj_codec *codec, const sj_field *field, sj_slice *sl
         BY_SIZE(write_strings, size, values, n, stride, to);
 }
 
-/* One wide multiplication for each unit, which is half of what XXH3 would take. The factors are
- * added too, or else a zero would hide the other. The words are mixed again on their way to
- * becoming codes. */
+/* One wide multiplication for each 16 bytes, which is half of what XXH3 would take. Both factors
+ * are added to the product, because a factor of zero would otherwise hide the other one. The words
+ * are mixed again on their way to becoming codes. */
 SJ_INLINE void hash_body(size_t size, const char *records, size_t n, uint64_t *words) {
     uint64_t masks[SJ_LARGEST_RECORD / 8];
     for (size_t w = 0; w < SJ_COUNT(masks); w++)
@@ -182,9 +185,11 @@ SJ_INLINE void differ_body(size_t size, const char *kept, sj_records own, const 
     }
 }
 
-size_t sj_records_differ(const sj_codec *codec, sj_records own, const uint32_t *const rows[2],
-                         size_t n, sj_mask *differ) {
+size_t sj_verify(const sj_codec *codec, const sj_side sides[2], const sj_records *records,
+                 const uint32_t *const rows[2], size_t n, sj_mask *differ) {
+    if (!codec->records || !records)
+        return sj_keys_differ(codec, sides, rows, n, differ);
     sj_mask_fill(differ, false);
-    BY_SIZE(differ_body, codec->record_size, codec->records, own, rows[0], rows[1], n, differ);
+    BY_SIZE(differ_body, codec->record_size, codec->records, *records, rows[0], rows[1], n, differ);
     return sj_mask_count(differ, n);
 }

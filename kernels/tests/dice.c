@@ -1,6 +1,6 @@
 #include "tests/dice.h"
 
-#include "exec/context.h"
+#include "api/context.h"
 
 size_t roll(dice *self, size_t sides) {
     if (!self->size)

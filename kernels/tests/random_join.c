@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "exec/context.h"
+#include "api/context.h"
 #include "tests/dice.h"
 
 typedef struct {

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "api/context.h"
 #include "base/hash.h"
-#include "exec/context.h"
 #include "tests/testing.h"
 
 #define L (&data.tables[SJ_LEFT])

@@ -1,0 +1,76 @@
+#include "api/call.h"
+
+#include "api/guard.h"
+#include "base/clock.h"
+
+void sj_call_open(sj_call *call, const sj_request *request) {
+    *call = (sj_call){.request = *request};
+    const sj_options *options = &call->request.options;
+    sj_team *team = &call->team;
+    sj_job *job = &team->job;
+    team->budget = (sj_budget){request->memory, &job->outcome, options->memory_limit,
+                               .parent = request->budget};
+    team->caches = request->caches;
+    team->sink =
+        (sj_sink){request->mode,
+                  job,
+                  request->simd,
+                  options,
+                  request->consumer,
+                  request->rows[SJ_LEFT] + request->rows[SJ_RIGHT],
+                  .expected_rows = request->rows[sj_other(request->build)] / options->threads};
+    job->budget = &team->budget;
+    job->pool = request->pool;
+    job->threads = options->threads;
+    job->on_tick = sj_guard_tick;
+    job->state = call;
+    sj_arena_init(&call->kept, &team->budget, -1, 0);
+    if (job->pool)
+        job->outcome.status = sj_pool_prepare(job->pool, job->threads, &job->outcome.error);
+    sj_team_init(team, options->dop);
+}
+
+void sj_call_run(sj_call *call, sj_task *driver, void *argument) {
+    if (!sj_failed(&call->team.job.outcome))
+        sj_job_drive(&call->team.job, driver, argument);
+}
+
+bool sj_call_plan(sj_call *call, sj_spec *spec) {
+    const sj_request *request = &call->request;
+    const sj_options *options = &request->options;
+    const sj_codec_goal goal = sj_request_codec_goal(request);
+    const sj_codec *codec = call->codec = sj_codec_plan(&goal, NULL, request->inputs[SJ_LEFT]->keys,
+                                                        &call->team.job, &call->team.arena);
+    if (!codec)
+        return false;
+    const bool right_has_null =
+        options->kind == SJ_JOIN_NOT_IN && sj_codec_any_null(codec, SJ_RIGHT);
+    *spec = (sj_spec){codec,
+                      &call->team.job,
+                      sj_rule_for(options->kind, request->rows[SJ_RIGHT], right_has_null),
+                      options->algorithm,
+                      request->mode == SJ_COUNT_ONLY,
+                      codec->hashed};
+    return true;
+}
+
+void sj_call_stop_clock(sj_call *call) {
+    sj_stats *stats = &call->stats;
+    call->team.sink.count = SJ_COUNT_OVER;
+    stats->seconds = sj_now() - call->team.job.began;
+    stats->serial_seconds = stats->seconds - call->team.job.parallel_seconds;
+    stats->peak_bytes = call->team.budget.peak;
+}
+
+sj_status sj_call_status(sj_call *call, sj_error *error) {
+    sj_outcome *outcome = &call->team.job.outcome;
+    if (error && sj_failed(outcome))
+        *error = outcome->error;
+    return outcome->status;
+}
+
+void sj_call_close(sj_call *call) {
+    sj_team_release_threads(&call->team);
+    sj_arena_release(&call->team.arena);
+    sj_arena_release(&call->kept);
+}

@@ -1,0 +1,36 @@
+/* The handles of the public operator, which operator.c makes and cursor.c uses. */
+#pragma once
+
+#include "api/call.h"
+
+struct sj_operator {
+    sj_call call; /* that built it; its arena still holds the codec and the filter */
+    atomic_size_t references;
+    sj_input right;
+    bool right_has_null;
+    sj_spec spec;
+    sj_table table;
+    sj_arena table_arena;
+    sj_filter filter; /* has no words if there is none */
+};
+
+struct sj_session {
+    sj_operator *built;
+    atomic_size_t references;
+    sj_kind kind;
+    sj_probe_session probing;
+    sj_outcome outcome; /* these three are for the match marks */
+    sj_budget budget;
+    sj_arena arena;
+
+    /* Kept only if there are match marks, which must not be read while any are still being set. */
+    atomic_size_t open_batches; /* probed, and not yet exhausted */
+    atomic_bool finishing;
+    atomic_size_t next_segment; /* of the marks, for a cursor to finish */
+};
+
+/* Frees a handle, and gives up its reference to the memory store. */
+void sj_handle_free(sj_memory *memory, void *handle, size_t size);
+
+/* A zeroed handle, which holds such a reference; or NULL, with the message in `error`. */
+void *sj_handle_allocate(sj_memory *memory, size_t size, sj_error *error);

@@ -1,0 +1,211 @@
+#include "drivers/exchanged.h"
+
+/* What one worker joins with one table. */
+typedef struct {
+    sj_partition rows[2];
+    sj_local_partition holds;
+    bool replicated[2]; /* other workers hold the same rows of this side */
+} local_work;
+
+/* Builds, probes and finishes. Rows that would be emitted alone are reported to the transport
+ * instead, if they are replicas. */
+static void run_operator(sj_exchange *exchange, sj_thread *thread, size_t worker,
+                         const local_work *work) {
+    const sj_route *route = &exchange->route;
+    sj_transport *transport = exchange->transport;
+    const sj_side build = work->holds.build;
+    const size_t parts = (size_t)route->radix_partitions *
+                         (sj_route_broadcasts(route) ? 1 : route->virtual_partitions);
+    sj_local local;
+    if (!sj_thread_build(
+            thread, &local, &exchange->spec,
+            (sj_local_input){build, work->rows[build], work->holds.shared_bits, .parts = parts}))
+        return;
+    sj_team_book(exchange->team, thread, worker, SJ_PHASE_BUILD);
+
+    bool reports[2];
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        reports[side] = work->replicated[side] && exchange->merges_marks[side];
+        local.session.rule.matched[side] |= reports[side];
+    }
+    sj_local_start(&local, work->rows[sj_other(build)], &thread->scratch);
+    for (sj_emitted out; sj_local_next(&local, thread->cursor, &exchange->team->job, &out);) {
+        const sj_side side = out.rows[SJ_LEFT] ? SJ_LEFT : SJ_RIGHT;
+        if (reports[side] && out.rows[side] && !out.rows[sj_other(side)])
+            transport->report(transport, side, out.rows[side], out.count, out.matched);
+        else
+            sj_output_add(&thread->output, out.rows, out.count);
+    }
+    sj_team_book(exchange->team, thread, worker, SJ_PHASE_PROBE);
+}
+
+static void emit_null_rows(sj_thread *thread, sj_side side, sj_partition rows) {
+    sj_partition_reader reader = {.partition = rows};
+    for (sj_batch batch; sj_partition_read(&reader, &batch);)
+        sj_output_add_alone(&thread->output, side, batch.rows, batch.count);
+}
+
+static void do_work(sj_exchange *exchange, sj_thread *thread, size_t worker,
+                    const local_work *work) {
+    sj_worker_stats *stats = &exchange->team->workers[worker];
+    size_t rows = 0;
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        const size_t count = sj_partition_rows(work->rows[side]);
+        stats->rows_in[side] += count;
+        stats->rows_received[side] += sj_travels(work->holds.movement[side]) ? count : 0;
+        rows += count;
+        if (work->holds.nulls)
+            emit_null_rows(thread, side, work->rows[side]);
+    }
+    if (rows && !work->holds.nulls)
+        run_operator(exchange, thread, worker, work);
+}
+
+static local_work whole_partition(const sj_exchange *exchange, uint32_t local_partition,
+                                  uint32_t virtual_partition) {
+    const sj_route *route = &exchange->route;
+    local_work work = {.holds = sj_route_local_partition(route, local_partition)};
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        work.rows[side] = exchange->transport->receive(
+            exchange->transport, side, sj_destination(route, local_partition, virtual_partition));
+        work.replicated[side] = work.holds.movement[side] == SJ_REPLICATED;
+    }
+    return work;
+}
+
+/* ---- Pieces of a schedule ---- */
+
+static bool is_cut(const sj_piece *piece) {
+    return piece->parts[SJ_LEFT] * piece->parts[SJ_RIGHT] > 1;
+}
+
+/* A side is replicated if the other one is cut. But left rows that stay were dealt among all the
+ * pieces by the chain's last join, so then every piece needs the whole right side. */
+static bool is_replicated(const sj_exchange *exchange, const sj_piece *piece, sj_side side) {
+    if (sj_left_stays(&exchange->route))
+        return side == SJ_RIGHT && is_cut(piece);
+    return piece->parts[sj_other(side)] > 1;
+}
+
+static sj_partition rows_of_piece(const sj_exchange *exchange, const sj_piece *piece, size_t worker,
+                                  sj_side side, sj_partition whole) {
+    if (sj_left_stays(&exchange->route))
+        return side == SJ_RIGHT
+                   ? whole
+                   : sj_partition_between(whole, sj_shard_start(exchange, side, worker),
+                                          sj_shard_start(exchange, side, worker + 1));
+    const sj_partition *interleaved = exchange->interleaved[piece->partition];
+    if (interleaved)
+        return sj_partition_part(interleaved[side], piece->part[side], piece->parts[side], 1);
+    return sj_partition_part(whole, piece->part[side], piece->parts[side],
+                             piece->explosive ? SJ_FINE_STRIPES : SJ_COARSE_STRIPES);
+}
+
+static local_work piece_of_partition(sj_exchange *exchange, const sj_piece *piece, size_t worker) {
+    local_work work = whole_partition(exchange, 0, piece->partition);
+    if (!is_cut(piece))
+        return work;
+    double rows[2];
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        work.rows[side] = rows_of_piece(exchange, piece, worker, side, work.rows[side]);
+        work.replicated[side] = is_replicated(exchange, piece, side);
+        const size_t count = sj_partition_rows(work.rows[side]);
+        const bool first_replica = piece->part[sj_other(side)] == 0 &&
+                                   (piece->part[side] == 0 || !sj_left_stays(&exchange->route));
+        if (work.replicated[side] && !first_replica)
+            atomic_fetch_add(&exchange->replicated_rows, count);
+        rows[side] = (double)count;
+    }
+    work.holds.build = sj_side_to_build(exchange, rows);
+    return work;
+}
+
+/* ---- The steps ---- */
+
+static void join_task(void *argument, unsigned index) {
+    sj_exchange *exchange = argument;
+    sj_team *team = exchange->team;
+    const size_t *starts = exchange->schedule.starts;
+    sj_thread *thread = sj_team_enter(team, index, exchange->spec.codec);
+    for (size_t worker = 0; sj_job_take(&team->job, exchange->route.dop, &worker);) {
+        thread->output.worker = (unsigned)worker;
+        const size_t count = starts ? starts[worker + 1] - starts[worker]
+                                    : sj_route_local_partitions(&exchange->route);
+        for (uint32_t i = 0; i < count; i++) {
+            const local_work work =
+                starts ? piece_of_partition(exchange,
+                                            &exchange->schedule.pieces[starts[worker] + i], worker)
+                       : whole_partition(exchange, i, (uint32_t)worker);
+            do_work(exchange, thread, worker, &work);
+        }
+        sj_output_flush(&thread->output);
+        sj_team_book(team, thread, worker, SJ_PHASE_PROBE);
+    }
+}
+
+/* Emits the replicated rows of one shard that the rule wants alone. */
+static void emit_merged(const sj_exchange *exchange, sj_thread *thread, sj_side side,
+                        size_t worker) {
+    const size_t end = sj_shard_start(exchange, side, worker + 1);
+    for (size_t first = sj_shard_start(exchange, side, worker); first < end; first += SJ_BATCH) {
+        const size_t n = sj_min(end - first, SJ_BATCH);
+        uint32_t rows[SJ_BATCH + SJ_SLACK];
+        sj_mask mask;
+        exchange->transport->merged_marks(exchange->transport, side,
+                                          exchange->spec.rule.matched[side], first, n, &mask);
+        sj_output_add_alone(&thread->output, side, rows,
+                            exchange->spec.codec->simd->select(&mask, (uint32_t)first, n, rows));
+    }
+}
+
+static void finish_task(void *argument, unsigned index) {
+    const sj_exchange *exchange = argument;
+    sj_team *team = exchange->team;
+    sj_thread *thread = sj_team_enter(team, index, exchange->spec.codec);
+    for (size_t worker = 0; sj_job_take(&team->job, exchange->route.dop, &worker);) {
+        thread->output.worker = (unsigned)worker;
+        for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+            if (exchange->merges_marks[side])
+                emit_merged(exchange, thread, side, worker);
+        sj_output_flush(&thread->output);
+        sj_team_book(team, thread, worker, SJ_PHASE_FINISH);
+    }
+}
+
+static bool has_replicas(const sj_exchange *exchange, sj_side side) {
+    const sj_schedule *schedule = &exchange->schedule;
+    const size_t pieces = schedule->cut_partitions ? schedule->starts[exchange->route.dop] : 0;
+    for (size_t i = 0; i < pieces; i++)
+        if (is_replicated(exchange, &schedule->pieces[i], side))
+            return true;
+    return sj_route_most_replicas(&exchange->route, side) > 1;
+}
+
+void sj_run_exchanged(sj_team *team, const sj_spec *spec, const sj_exchanged_request *request,
+                      sj_exchange *exchange, sj_stats *stats) {
+    const sj_route *route = &exchange->route;
+    *exchange = (sj_exchange){team, *spec, .transport = sj_thread_transport(team, spec->codec)};
+    sj_plan_exchange(exchange, request);
+    sj_exchange_check_replicas(exchange);
+    sj_team_end_planning(team);
+    if (!sj_exchange_send(exchange) ||
+        (route->scheduled && !exchange->schedule.starts && !sj_exchange_weigh(exchange)))
+        return;
+
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        stats->exchanges[side] = sj_route_method(route, side);
+        exchange->merges_marks[side] =
+            sj_needs_marks(&spec->rule, side) && has_replicas(exchange, side);
+        if (exchange->merges_marks[side])
+            exchange->transport->open_marks(exchange->transport, side);
+    }
+    sj_job_step(&team->job, join_task, exchange);
+    if (exchange->merges_marks[SJ_LEFT] || exchange->merges_marks[SJ_RIGHT])
+        sj_job_step(&team->job, finish_task, exchange);
+
+    stats->exchanged = true;
+    stats->partitions =
+        route->radix_partitions * (uint32_t)sj_divide_up(route->virtual_partitions, route->dop);
+    stats->popular_keys = route->popular_count + exchange->schedule.cut_partitions;
+    stats->replicated_rows = exchange->replicated_rows;
+}

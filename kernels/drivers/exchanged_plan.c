@@ -1,0 +1,83 @@
+/* Choosing the route of an exchanged join, and describing where it leaves the output. */
+#include "drivers/exchanged.h"
+
+static const sj_codec *codec_for(sj_exchange *exchange, const size_t *columns, size_t count) {
+    sj_team *team = exchange->team;
+    return sj_codec_for_columns(exchange->spec.codec, columns, count, &team->job, &team->arena);
+}
+
+/* The caller says that both sides are stored by the hash of their first `keys` keys. */
+static void follow_storage(sj_exchange *exchange, size_t keys) {
+    exchange->route.ordinary[SJ_LEFT] = exchange->route.ordinary[SJ_RIGHT] = SJ_PLACED;
+    exchange->placing_keys = codec_for(exchange, NULL, keys);
+    exchange->partial_codes =
+        exchange->spec.algorithm == SJ_ALGORITHM_MERGE && keys < exchange->spec.codec->count;
+    exchange->spec.verify |= exchange->partial_codes;
+}
+
+/* Sends only the right side, to where a chain's last join left the left side. False if the left
+ * side is not placed in a way that this join can use. */
+static bool follow_left_side(sj_exchange *exchange, const sj_left_placement *left) {
+    if (!left || !left->has_keys)
+        return false;
+    const sj_codec *placing_keys = codec_for(exchange, left->keys, left->placement.key_count);
+    if (!placing_keys || !sj_placement_holds(left, placing_keys))
+        return false;
+    sj_route *route = &exchange->route;
+    exchange->placing_keys = placing_keys == exchange->spec.codec ? NULL : placing_keys;
+    exchange->schedule = left->placement.schedule;
+    route->virtual_partitions = left->placement.virtual_partitions;
+    route->scheduled = exchange->schedule.starts != NULL;
+    /* A scheduled worker has several virtual partitions, so its rows must be sorted into them. */
+    route->ordinary[SJ_LEFT] = route->scheduled ? SJ_PLACED : SJ_KEPT;
+    return true;
+}
+
+/* The rows are copied in any case, so splitting them for a radix join is nearly free. */
+static unsigned radix_bits(const sj_exchange *exchange) {
+    const sj_route *route = &exchange->route;
+    const sj_codec *codec = exchange->spec.codec;
+    if (exchange->spec.algorithm == SJ_ALGORITHM_HASH || route->scheduled)
+        return 0;
+    const size_t bytes = sj_index_bytes(sj_shape_of(codec, 0), codec->sources[route->build].rows);
+    const unsigned bits = sj_tune_partition_bits(exchange->team->caches, bytes,
+                                                 sj_route_broadcasts(route) ? 1 : route->dop);
+    return (unsigned)sj_max(bits, exchange->spec.algorithm == SJ_ALGORITHM_RADIX);
+}
+
+void sj_plan_exchange(sj_exchange *exchange, const sj_exchanged_request *request) {
+    const sj_codec *codec = exchange->spec.codec;
+    sj_route *route = &exchange->route;
+    exchange->left_shards = request->left ? request->left->shards : NULL;
+    *route = sj_route_hashed(request->options->dop, request->build);
+    route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] = SJ_NULLS_KEPT;
+    if (request->options->placed_by) {
+        follow_storage(exchange, request->options->placed_by);
+    } else if (!follow_left_side(exchange, request->left)) {
+        const sj_planning planning = {codec,
+                                      request->options,
+                                      &exchange->team->arena,
+                                      {codec->sources[SJ_LEFT].rows, codec->sources[SJ_RIGHT].rows},
+                                      .derived = {exchange->left_shards != NULL}};
+        *route = sj_strategy_route(request->strategy, &planning, request->build);
+    }
+    route->radix_partitions = 1U << radix_bits(exchange);
+}
+
+sj_output_placement sj_output_placement_of(const sj_exchange *exchange,
+                                           const sj_left_placement *left, sj_arena *arena) {
+    const sj_route *route = &exchange->route;
+    const sj_codec *codec = exchange->spec.codec;
+    sj_output_placement output = {.stayed = sj_left_stays(route)};
+    output.placement = output.stayed ? left->placement
+                                     : sj_placement_of(codec, route->virtual_partitions,
+                                                       &exchange->schedule, route->dop, arena);
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        /* Rows whose marks were merged are emitted by the worker that scanned them. */
+        output.placed[side] =
+            !sj_route_broadcasts(route) && !route->popular_count && !exchange->merges_marks[side];
+        for (size_t key = 0; key < codec->count; key++)
+            output.factors[side][key] = codec->fields[key].types[side].factor;
+    }
+    return output;
+}

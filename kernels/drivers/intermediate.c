@@ -1,0 +1,124 @@
+#include "drivers/intermediate.h"
+
+enum { SMALLEST_CHUNK = 256, LARGEST_CHUNK = 64 * SJ_BATCH };
+
+bool sj_intermediate_init(sj_intermediate *intermediate, const sj_intermediate *earlier,
+                          unsigned workers, sj_budget *budget) {
+    *intermediate = (sj_intermediate){earlier ? earlier->tables + 1 : 2, workers, earlier,
+                                      .mutex = PTHREAD_MUTEX_INITIALIZER};
+    sj_arena_init(&intermediate->arena, budget, -1, 0);
+    intermediate->parts =
+        sj_arena_zeroed(&intermediate->arena, workers * sizeof *intermediate->parts);
+    return intermediate->parts != NULL;
+}
+
+static bool add_chunk(sj_intermediate *self, sj_intermediate_part *part) {
+    const size_t capacity =
+        sj_round_up(sj_clamp(part->rows / 2, SMALLEST_CHUNK, LARGEST_CHUNK), 64);
+    pthread_mutex_lock(&self->mutex);
+    sj_intermediate_chunk *chunk = sj_arena_allocate(&self->arena, sizeof *chunk);
+    uint32_t *rows = sj_arena_allocate(&self->arena, self->tables * capacity * sizeof *rows);
+    uint8_t *validity = sj_arena_allocate(&self->arena, self->tables * capacity / 8);
+    pthread_mutex_unlock(&self->mutex);
+    if (!chunk || !rows || !validity)
+        return false;
+    *chunk =
+        (sj_intermediate_chunk){.capacity = capacity,
+                                .rows = rows,
+                                .validity = memset(validity, 0xFF, self->tables * capacity / 8)};
+    *(part->last ? &part->last->next : &part->first) = chunk;
+    part->last = chunk;
+    return true;
+}
+
+/* Writes padding if `from` is NULL. */
+static void copy_numbers(uint32_t *to, const uint32_t *from, size_t first, size_t n) {
+    if (from)
+        memcpy(to, from + first, n * sizeof *to);
+    else
+        memset(to, 0xFF, n * sizeof *to);
+}
+
+/* For each of n rows of the earlier intermediate, copies its row number in every table. The tables
+ * are `stride` apart in `to`. */
+static void look_up_earlier(const sj_intermediate *earlier, const uint32_t *rows, size_t n,
+                            uint32_t *to, size_t stride) {
+    for (size_t i = 0; i < n; i++) {
+        const size_t index = sj_source_chunk(&earlier->source, rows[i]);
+        const sj_intermediate_chunk *from = earlier->chunks[index];
+        const uint32_t *row = from->rows + (rows[i] - earlier->source.starts[index]);
+        for (size_t table = 0; table < earlier->tables; table++)
+            to[table * stride + i] = row[table * from->capacity];
+    }
+}
+
+/* Clears the validity bits of the padding among the n rows that are being added. */
+static void mark_padding(sj_intermediate_chunk *chunk, size_t table, size_t n) {
+    const size_t first = table * chunk->capacity + chunk->count;
+    bool any = false;
+    for (size_t at = first; at < first + n; at++)
+        any |= chunk->rows[at] == SJ_NO_ROW;
+    if (!any)
+        return;
+    for (size_t at = first; at < first + n; at++)
+        chunk->validity[at / 8] ^= (uint8_t)((chunk->rows[at] == SJ_NO_ROW) << at % 8);
+    chunk->padded |= UINT64_C(1) << table;
+}
+
+bool sj_intermediate_add(void *state, const sj_pairs *pairs, unsigned worker) {
+    sj_intermediate *intermediate = state;
+    sj_intermediate_part *part = &intermediate->parts[worker];
+    const size_t last = intermediate->tables - 1;
+    for (size_t done = 0, n = 0; done < pairs->count; done += n) {
+        if ((!part->last || part->last->count == part->last->capacity) &&
+            !add_chunk(intermediate, part))
+            return false;
+        sj_intermediate_chunk *chunk = part->last;
+        uint32_t *to = chunk->rows + chunk->count;
+        n = sj_min(pairs->count - done, chunk->capacity - chunk->count);
+        if (intermediate->earlier && pairs->left)
+            look_up_earlier(intermediate->earlier, pairs->left + done, n, to, chunk->capacity);
+        else
+            for (size_t table = 0; table < last; table++)
+                copy_numbers(to + table * chunk->capacity, pairs->left, done, n);
+        copy_numbers(to + last * chunk->capacity, pairs->right, done, n);
+        for (size_t table = 0; table <= last; table++)
+            mark_padding(chunk, table, n);
+        chunk->count += n;
+        part->rows += n;
+    }
+    return true;
+}
+
+sj_column sj_intermediate_column(const sj_intermediate_chunk *chunk, size_t table) {
+    const size_t first = table * chunk->capacity;
+    return (sj_column){"I", chunk->count, chunk->rows + first,
+                       .validity = chunk->padded >> table & 1 ? chunk->validity + first / 8 : NULL};
+}
+
+bool sj_intermediate_seal(sj_intermediate *intermediate) {
+    if (!intermediate->parts->first && !add_chunk(intermediate, intermediate->parts))
+        return false;
+    size_t count = 0;
+    for (size_t w = 0; w < intermediate->workers; w++)
+        for (const sj_intermediate_chunk *chunk = intermediate->parts[w].first; chunk;
+             chunk = chunk->next)
+            count++;
+    intermediate->chunks =
+        sj_arena_allocate(&intermediate->arena, count * sizeof(sj_intermediate_chunk *));
+    intermediate->starts =
+        sj_arena_zeroed(&intermediate->arena, (intermediate->workers + 1) * sizeof(size_t));
+    sj_column *columns = sj_arena_allocate(&intermediate->arena, count * sizeof *columns);
+    if (!intermediate->chunks || !intermediate->starts || !columns)
+        return false;
+    for (size_t w = 0; w < intermediate->workers; w++) {
+        intermediate->starts[w + 1] = intermediate->starts[w] + intermediate->parts[w].rows;
+        for (const sj_intermediate_chunk *chunk = intermediate->parts[w].first; chunk;
+             chunk = chunk->next) {
+            columns[intermediate->chunk_count] = sj_intermediate_column(chunk, 0);
+            intermediate->chunks[intermediate->chunk_count++] = chunk;
+        }
+    }
+    intermediate->first_table = (sj_input){columns, 1, count};
+    return sj_source_init(&intermediate->source, &intermediate->first_table, &intermediate->arena);
+}

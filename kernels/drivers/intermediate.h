@@ -1,0 +1,49 @@
+/* An intermediate: the rows that a chain has joined so far. Each is a row number in every table so
+ * far, and the rows lie worker by worker. */
+#pragma once
+
+#include <pthread.h>
+
+#include "arrow/source.h"
+
+typedef struct sj_intermediate_chunk {
+    struct sj_intermediate_chunk *next;
+    size_t count, capacity;
+    uint32_t *rows;    /* [table * capacity + row]; SJ_NO_ROW is padding */
+    uint8_t *validity; /* a bit for each of those, which is clear for padding */
+    uint64_t padded;   /* a bit for each table that has any padding */
+} sj_intermediate_chunk;
+
+/* One worker's rows. */
+typedef struct {
+    sj_intermediate_chunk *first, *last;
+    size_t rows;
+} sj_intermediate_part;
+
+typedef struct sj_intermediate {
+    size_t tables, workers;
+    const struct sj_intermediate *earlier; /* the left side of the join that makes it, or NULL */
+    sj_arena arena;
+    pthread_mutex_t mutex;       /* guards the arena */
+    sj_intermediate_part *parts; /* by worker */
+
+    /* Once it is sealed. There is at least one chunk. */
+    const sj_intermediate_chunk **chunks;
+    size_t chunk_count;
+    size_t *starts;       /* each worker's first row, then the total */
+    sj_input first_table; /* the row numbers in table 0, as a column */
+    sj_source source;     /* of that column: it finds the chunk that holds a row */
+} sj_intermediate;
+
+bool sj_intermediate_init(sj_intermediate *intermediate, const sj_intermediate *earlier,
+                          unsigned workers, sj_budget *budget);
+
+/* Adds a worker's pairs of (row of `earlier`, row of the new table). It is an sj_consumer's `take`.
+ */
+bool sj_intermediate_add(void *intermediate, const sj_pairs *pairs, unsigned worker);
+
+/* After the last pairs: numbers the rows through all the workers. */
+bool sj_intermediate_seal(sj_intermediate *intermediate);
+
+/* One table's row numbers in a chunk, as a nullable uint32 column. */
+sj_column sj_intermediate_column(const sj_intermediate_chunk *chunk, size_t table);

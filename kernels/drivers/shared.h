@@ -1,0 +1,65 @@
+/* The shared join: there is no exchange, and every thread takes whatever work is left.
+ *
+ * The build side is always partitioned first. Its partitions then become either the segments of one
+ * table, which the probe side is streamed past (shared_hash.c), or a table each, for a probe side
+ * that is partitioned in the same way (shared_radix.c). shared_plan.c chooses between the two. */
+#pragma once
+
+#include "join/team.h"
+
+typedef struct {
+    sj_team *team;
+    const sj_spec *spec;
+    sj_side build, probe;
+    unsigned partition_bits;
+    size_t partitions;
+    sj_partitioner *build_rows; /* by thread */
+    sj_estimate estimate;       /* for each partition */
+    sj_filter filter;
+    bool filtered; /* probe rows are tested against the filter first */
+} sj_shared;
+
+/* Runs the whole join, and fills in stats->partitions. */
+void sj_run_shared(sj_team *team, const sj_spec *spec, sj_side build, sj_stats *stats);
+
+/* ---- Its steps. Those that return a bool return false if the join has failed. ---- */
+
+/* Partitions the build side, and estimates the keys in a partition. */
+bool sj_shared_begin(sj_shared *shared, sj_team *team, const sj_spec *spec, sj_side build);
+
+SJ_INLINE sj_partition sj_shared_build_rows(const sj_shared *shared, size_t partition) {
+    return sj_team_partition(shared->team, shared->build_rows, partition);
+}
+
+/* One partition, as the input of a table of its own. */
+SJ_INLINE sj_local_input sj_shared_local_input(const sj_shared *shared, size_t partition) {
+    return (sj_local_input){shared->build, sj_shared_build_rows(shared, partition),
+                            shared->partition_bits, .parts = shared->partitions};
+}
+
+/* The estimated distinct keys of the whole build side. */
+SJ_INLINE size_t sj_shared_keys(const sj_shared *shared) {
+    return sj_min(shared->estimate.segment_keys * shared->partitions,
+                  shared->spec->codec->sources[shared->build].rows);
+}
+
+/* Allocates the filter, if one could pay for this many probe rows. False if there is none. */
+bool sj_shared_open_filter(sj_shared *shared, size_t probe_rows);
+
+/* Adds the partitions from `begin` to `end - 1` to the filter. */
+bool sj_shared_fill_filter(const sj_shared *shared, size_t begin, size_t end);
+
+/* Turns on a filter if one pays, and returns whether a single table beats radix partitions. */
+bool sj_shared_choose_one_table(sj_shared *shared);
+
+/* Makes one table of all the partitions. It resets `arena`, if it must start again. */
+bool sj_shared_build_table(const sj_shared *shared, sj_table *table, size_t expected_lookups,
+                           sj_arena *arena);
+
+/* Scans the thread's next batch of probe rows, taking a new morsel whenever *morsel is used up.
+ * Start with an empty one. False when no rows are left. */
+bool sj_shared_scan_probe(const sj_shared *shared, sj_thread *thread, sj_range *morsel,
+                          sj_scanned *scanned);
+
+void sj_shared_hash_join(const sj_shared *shared);
+void sj_shared_radix_join(const sj_shared *shared);

@@ -1,0 +1,53 @@
+/* An exchange: each worker scans its shard of both sides, and sends every row where the router
+ * says.
+ *
+ * A thread runs neighbouring workers in order, so rows arrive in input order on any number of
+ * threads. Even the counted comparisons are then the same on every machine. */
+#pragma once
+
+#include "exchange/router.h"
+#include "exchange/schedule.h"
+#include "exchange/transport.h"
+
+typedef struct {
+    sj_team *team;
+    sj_spec spec;
+    sj_transport *transport;
+    sj_route route;
+
+    /* The keys that choose a row's virtual partition. NULL: all of the join's keys, in order. */
+    const sj_codec *placing_keys;
+    bool partial_codes;        /* they alone make the row's code too, as in Teradata's merge join */
+    const size_t *left_shards; /* where each worker's left rows begin; NULL: at even distances */
+
+    /* What the exchange has done. */
+    sj_schedule schedule;
+    sj_partition *
+        *interleaved; /* by virtual partition: NULL, or its two sides, reordered for cutting */
+    atomic_size_t replicated_rows; /* beyond each row's first copy */
+    bool
+        merges_marks[2]; /* by side: its rows have replicas, and are emitted by their match marks */
+} sj_exchange;
+
+/* The first row of a worker's shard. That of worker `dop` is the end of the side. */
+SJ_INLINE size_t sj_shard_start(const sj_exchange *exchange, sj_side side, size_t worker) {
+    if (side == SJ_LEFT && exchange->left_shards)
+        return exchange->left_shards[worker];
+    return sj_part_start(exchange->spec.codec->sources[side].rows, worker, exchange->route.dop);
+}
+
+/* The side to build in part of a scheduled virtual partition, given its rows on each side. The
+ * join's own choice stands, unless the other side is far smaller there. */
+SJ_INLINE sj_side sj_side_to_build(const sj_exchange *exchange, const double rows[2]) {
+    const sj_side usual = exchange->route.build;
+    return 2 * rows[sj_other(usual)] < rows[usual] ? sj_other(usual) : usual;
+}
+
+/* Fails the join if the route would replicate more rows than fit in memory. */
+void sj_exchange_check_replicas(const sj_exchange *exchange);
+
+/* Sends both sides. Rows with a NULL key are emitted here, if the route keeps them. */
+bool sj_exchange_send(sj_exchange *exchange);
+
+/* After sending along a scheduled route: weighs the virtual partitions, and makes the schedule. */
+bool sj_exchange_weigh(sj_exchange *exchange);

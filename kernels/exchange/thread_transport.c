@@ -1,0 +1,74 @@
+/* The transport within one process. A sender copies its rows into blocks, and a receiver reads
+ * those blocks where they lie. */
+#include "exchange/transport.h"
+
+typedef struct {
+    sj_transport transport; /* first: the functions cast back */
+    sj_team *team;
+    const sj_codec *codec;
+    sj_partitioner *partitioners[2]; /* by side, then by sending thread */
+    sj_marks reported[2][2];         /* by side, then by whether the replica matched */
+} thread_transport;
+
+static bool open_side(sj_transport *transport, sj_thread *thread, sj_side side,
+                      size_t destinations) {
+    const thread_transport *self = (thread_transport *)transport;
+    return sj_team_open_partitioner(self->team, thread, self->partitioners[side], self->codec, side,
+                                    destinations);
+}
+
+static void send_rows(sj_transport *transport, const sj_thread *thread, sj_side side,
+                      sj_batch batch, const uint32_t *destinations) {
+    const thread_transport *self = (thread_transport *)transport;
+    sj_partitioner_add(&self->partitioners[side][thread->index], batch, destinations);
+}
+
+static void close_side(sj_transport *transport, const sj_thread *thread, sj_side side) {
+    sj_partitioner_finish(&((thread_transport *)transport)->partitioners[side][thread->index]);
+}
+
+static sj_partition receive(const sj_transport *transport, sj_side side, size_t destination) {
+    const thread_transport *self = (const thread_transport *)transport;
+    return sj_team_partition(self->team, self->partitioners[side], destination);
+}
+
+static size_t count_rows(const sj_transport *transport, sj_side side, size_t destination) {
+    return sj_partition_rows(receive(transport, side, destination));
+}
+
+static void open_marks(sj_transport *transport, sj_side side) {
+    thread_transport *self = (thread_transport *)transport;
+    const size_t rows = self->codec->sources[side].rows;
+    for (sj_marks *marks = self->reported[side]; marks < self->reported[side] + 2; marks++)
+        if (sj_marks_init(marks, rows, SJ_ANY_THREADS, &self->team->arena))
+            sj_marks_clear(marks, 0, rows);
+}
+
+static void report(sj_transport *transport, sj_side side, const uint32_t *rows, size_t n,
+                   bool matched) {
+    sj_marks_set(&((thread_transport *)transport)->reported[side][matched], 0, rows, n);
+}
+
+static void merged_marks(const sj_transport *transport, sj_side side, bool matched, size_t first,
+                         size_t n, sj_mask *mask) {
+    const sj_marks *reported = ((const thread_transport *)transport)->reported[side];
+    sj_marks_read(&reported[true], first, n, mask);
+    if (matched)
+        return;
+    sj_mask missed_somewhere;
+    sj_marks_read(&reported[false], first, n, &missed_somewhere);
+    sj_mask_invert(mask);
+    sj_mask_and(mask, &missed_somewhere);
+}
+
+sj_transport *sj_thread_transport(sj_team *team, const sj_codec *codec) {
+    thread_transport *self = sj_arena_allocate(&team->arena, sizeof *self);
+    if (self)
+        *self = (thread_transport){
+            {open_side, send_rows, close_side, count_rows, receive, open_marks, report,
+             merged_marks},
+            team,
+            codec,
+            .partitioners = {sj_team_partitioners(team), sj_team_partitioners(team)}};
+    return (sj_transport *)self;
+}

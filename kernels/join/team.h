@@ -1,0 +1,70 @@
+/* The team that runs one call: its threads, their memory and output, and the workers' statistics.
+ *
+ * Threads run workers as tasks. A thread's time and output are booked to whichever worker it was
+ * running, so a few threads can account for thousands of workers. */
+#pragma once
+
+#include "join/local.h"
+#include "join/sink.h"
+#include "join/tuning.h"
+
+typedef struct {
+    _Alignas(SJ_LINE) unsigned index;
+    sj_arena arena;   /* lasts until the call ends */
+    sj_arena scratch; /* is reset for each table or partitioning that the thread begins */
+    sj_encoder *encoder;
+    sj_probe_cursor *cursor;
+    sj_output output;
+    bool saw_repeats; /* keys repeated in its last table, so they probably will in the next */
+
+    /* As of the last sj_team_book. */
+    double booked_time;
+    uint64_t booked_rows;
+} sj_thread;
+
+typedef struct {
+    sj_job job;
+    sj_budget budget;
+    sj_arena arena; /* for the serial steps; lasts until the call ends */
+    sj_caches caches;
+    sj_sink sink;
+    sj_thread *threads; /* job.threads of them */
+    sj_worker_stats *workers;
+} sj_team;
+
+/* Makes the threads and workers of a team whose job, budget, caches and sink are set. */
+void sj_team_init(sj_team *team, unsigned workers);
+
+/* Frees what the threads hold, including any output that no result has taken over. */
+void sj_team_release_threads(sj_team *team);
+
+/* Ends the plan phase, which counts as serial time and is booked to worker 0. */
+void sj_team_end_planning(sj_team *team);
+
+/* Begins a thread's part in a step, and starts its clock. NULL if the join has failed. */
+sj_thread *sj_team_enter(sj_team *team, unsigned thread, const sj_codec *codec);
+
+/* Books the thread's time, output and comparisons since the last booking to a worker. */
+void sj_team_book(sj_team *team, sj_thread *thread, size_t worker, sj_phase phase);
+
+SJ_INLINE uint64_t sj_load_of(const sj_worker_stats *worker) {
+    return worker->rows_in[SJ_LEFT] + worker->rows_in[SJ_RIGHT] + worker->rows_out;
+}
+
+/* A partitioner for each thread. Together they split one side. NULL if the join has failed. */
+sj_partitioner *sj_team_partitioners(sj_team *team);
+
+/* Readies the thread's own one of `partitioners`, and returns it. NULL if the join has failed, and
+ * `thread` may then be NULL too. */
+sj_partitioner *sj_team_open_partitioner(const sj_team *team, sj_thread *thread,
+                                         sj_partitioner *partitioners, const sj_codec *codec,
+                                         sj_side side, size_t destinations);
+
+/* The rows that all the threads have added to one destination. */
+SJ_INLINE sj_partition sj_team_partition(const sj_team *team, const sj_partitioner *partitioners,
+                                         size_t destination) {
+    return (sj_partition){partitioners, team->job.threads, .destination = destination};
+}
+
+/* sj_local_build in the thread's scratch arena, expecting repeats if its last table had any. */
+bool sj_thread_build(sj_thread *thread, sj_local *local, const sj_spec *spec, sj_local_input input);
