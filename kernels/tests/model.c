@@ -19,7 +19,7 @@ void model_add(model_table *table, size_t count, sj_int128 first, sj_int128 step
         table->rows[table->count++] = (model_row){{first + (sj_int128)i * step}};
 }
 
-static void add_pair(pair_list *list, uint64_t left, uint64_t right) {
+void pair_list_add_one(pair_list *list, uint64_t left, uint64_t right) {
     if (list->count == list->capacity) {
         list->capacity = 2 * list->capacity + 64;
         list->pairs = resized(list->pairs, list->capacity * sizeof *list->pairs);
@@ -29,8 +29,8 @@ static void add_pair(pair_list *list, uint64_t left, uint64_t right) {
 
 void pair_list_add(pair_list *list, const sj_pairs *pairs) {
     for (size_t i = 0; i < pairs->count; i++)
-        add_pair(list, pairs->left ? pairs->left[i] : UINT32_MAX,
-                 pairs->right ? pairs->right[i] : UINT32_MAX);
+        pair_list_add_one(list, pairs->left ? pairs->left[i] : UINT32_MAX,
+                          pairs->right ? pairs->right[i] : UINT32_MAX);
 }
 
 static int compare_pairs(const void *a, const void *b) {
@@ -91,7 +91,7 @@ static bool emitted_alone(sj_kind kind, bool matched, bool unknown) {
 
 static size_t add_alone(pair_list *out, uint64_t left, uint64_t right) {
     if (out)
-        add_pair(out, left, right);
+        pair_list_add_one(out, left, right);
     return 1;
 }
 
@@ -116,7 +116,7 @@ static size_t join(const model_table *left, const model_table *right, sj_kind ki
             sorted[r].matched = true;
         count += kind <= SJ_JOIN_FULL ? end - first : 0;
         for (size_t r = first; out && kind <= SJ_JOIN_FULL && r < end; r++)
-            add_pair(out, l, sorted[r].number);
+            pair_list_add_one(out, l, sorted[r].number);
         if (emitted_alone(kind, first < end, right_has_null || (has_null(row) && right->count)))
             count += add_alone(out, l, UINT32_MAX);
     }

@@ -26,6 +26,7 @@ typedef struct {
 } pair_list;
 
 void pair_list_add(pair_list *list, const sj_pairs *pairs);
+void pair_list_add_one(pair_list *list, uint64_t left, uint64_t right);
 
 /* Whether the lists hold the same pairs, in any order. May sort both. */
 bool pair_lists_equal(pair_list *a, pair_list *b);

@@ -5,6 +5,7 @@
 
 #include "api/context.h"
 #include "tests/dice.h"
+#include "tests/embedded.h"
 
 typedef struct {
     pthread_mutex_t mutex;
@@ -70,6 +71,43 @@ static const char *compare_counts(sj_context *context, const test_input *inputs,
     return fault;
 }
 
+static bool two_in_three(uint32_t left, uint32_t right) {
+    return (left * 7 + right * 5) % 3 != 0;
+}
+
+static bool one_in_fifty(uint32_t left, uint32_t right) {
+    return (left + right) % 50 == 0;
+}
+
+/* Builds the public operator once, and runs two sessions on it: one of any kind, and then one of
+ * the case's own. */
+static const char *compare_embedded(dice *self, sj_context *context, const model_table *tables,
+                                    const test_input *inputs, sj_options options) {
+    static const size_t CAPACITIES[] = {1, 2, 7, 2048, 5000, 0};
+    static bool (*const PREDICATES[])(uint32_t, uint32_t) = {NULL, two_in_three, one_in_fifty};
+    const sj_options settings = {
+        .nulls_equal = options.nulls_equal, .threads = options.threads, .isa = options.isa};
+    sj_operator *built = NULL;
+    if (sj_operator_build(context, &inputs[SJ_RIGHT].input, &settings, &built, NULL) != SJ_OK)
+        return "the operator was refused";
+    const sj_kind kinds[] = {(sj_kind)roll(self, SJ_JOIN_NOT_IN), options.kind};
+    const char *fault = NULL;
+    for (size_t i = 0; !fault && i < SJ_COUNT(kinds); i++) {
+        embedding how = {kinds[i], .threads = (unsigned)roll(self, EMBEDDED_THREADS) + 1};
+        how.capacity = PICK(self, CAPACITIES);
+        how.accepts = how.capacity && how.kind != SJ_JOIN_NOT_IN ? PICK(self, PREDICATES) : NULL;
+        pair_list expected = embedded_model(tables, options.nulls_equal, how), found = {0};
+        if (embedded_join(built, &inputs[SJ_LEFT].input, how, &found) != SJ_OK)
+            fault = "a probe of the operator was refused";
+        else if (!pair_lists_equal(&found, &expected))
+            fault = "the operator's pairs differ from the model's";
+        free(expected.pairs);
+        free(found.pairs);
+    }
+    sj_operator_release(built);
+    return fault;
+}
+
 const char *random_join(sj_context *context, const uint8_t *bytes, size_t size, size_t most_rows) {
     static const size_t KEYS[] = {1, 1, 1, 2, 3};
     dice self = {bytes, size, 0};
@@ -115,6 +153,9 @@ const char *random_join(sj_context *context, const uint8_t *bytes, size_t size, 
         fault = compare(context, inputs, options, roll(&self, 4) == 3, &expected);
         free(expected.pairs);
     }
+    if (!fault && roll(&self, 2) == 0 &&
+        model_count(&tables[0], &tables[1], SJ_JOIN_INNER, options.nulls_equal) <= 30 * most_rows)
+        fault = compare_embedded(&self, context, tables, inputs, options);
     for (size_t side = 0; side < 2; side++) {
         test_input_release(&inputs[side]);
         test_input_release(&statistics[side]);
