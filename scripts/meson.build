@@ -4,6 +4,7 @@ python.extension_module(
   'native/describe.c',
   'native/inputs.c',
   'native/module.c',
+  'native/operator.c',
   'native/results.c',
   'native/run.c',
   'native/signals.c',

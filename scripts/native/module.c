@@ -12,6 +12,12 @@ PyObject *raise_status(sj_status status, const sj_error *error) {
     return PyErr_Occurred() ? NULL : PyErr_Format(types[status], "%s", error->message);
 }
 
+bool parse_name(sj_names names, const char *name, size_t *index) {
+    sj_error error;
+    const sj_status status = sj_parse_name(names, name, index, &error);
+    return status == SJ_OK || raise_status(status, &error);
+}
+
 static PyObject *release_memory(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     return PyLong_FromSize_t(sj_context_trim(native_context));
@@ -32,6 +38,9 @@ static PyMethodDef METHODS[] = {
     {"run", run, METH_VARARGS, NULL},
     {"run_chain", run_chain, METH_VARARGS, NULL},
     {"advise", advise, METH_VARARGS, NULL},
+    {"build_operator", build_operator, METH_VARARGS, NULL},
+    {"open_session", open_session, METH_VARARGS, NULL},
+    {"collect", collect, METH_VARARGS, NULL},
     {"export_rows", export_rows, METH_VARARGS, NULL},
     {"describe", describe, METH_VARARGS, NULL},
     {"describe_profile", describe_profile, METH_VARARGS, NULL},

@@ -1,4 +1,5 @@
-/* skewjoin._native: Arrow capsules in, result handles out. The package's modules are its face. */
+/* skewjoin._native: Arrow capsules in, result handles out. Only the package's own modules call it.
+ */
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
@@ -15,6 +16,9 @@ extern sj_context *native_context;
 /* Raises the exception for a status, unless one is set already. Returns NULL. */
 PyObject *raise_status(sj_status status, const sj_error *error);
 
+/* sj_parse_name, raising for an unknown name. */
+bool parse_name(sj_names names, const char *name, size_t *index);
+
 /* An on_tick, whose state is the address of what PyEval_SaveThread returned. An exception from a
  * signal handler stays set, and cancels. */
 bool check_signals(void *released);
@@ -25,8 +29,9 @@ int to_result(PyObject *handle, void *result);
 
 size_t rows_of(const sj_input *input);
 
-/* Takes over the result. Gives (handle, output rows). */
-PyObject *wrap_result(sj_result *result);
+/* Takes over the result of a call, and gives (handle, output rows). Raises if the call failed, or
+ * if a signal handler raised during it. */
+PyObject *result_or_raise(sj_status status, sj_result *result, const sj_error *error);
 
 /* The module's functions; _native.pyi has their signatures. */
 PyObject *read_input(PyObject *module, PyObject *arguments);
@@ -34,6 +39,9 @@ PyObject *input_rows(PyObject *module, PyObject *handle);
 PyObject *run(PyObject *module, PyObject *arguments);
 PyObject *run_chain(PyObject *module, PyObject *arguments);
 PyObject *advise(PyObject *module, PyObject *arguments);
+PyObject *build_operator(PyObject *module, PyObject *arguments);
+PyObject *open_session(PyObject *module, PyObject *arguments);
+PyObject *collect(PyObject *module, PyObject *arguments);
 PyObject *export_rows(PyObject *module, PyObject *arguments);
 PyObject *describe(PyObject *module, PyObject *arguments);
 PyObject *describe_profile(PyObject *module, PyObject *arguments);

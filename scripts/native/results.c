@@ -11,8 +11,10 @@ static void release_result(PyObject *capsule) {
     sj_result_release(PyCapsule_GetPointer(capsule, RESULT_CAPSULE));
 }
 
-PyObject *wrap_result(sj_result *result) {
-    PyObject *handle = PyCapsule_New(result, RESULT_CAPSULE, release_result);
+PyObject *result_or_raise(sj_status status, sj_result *result, const sj_error *error) {
+    PyObject *handle = status == SJ_OK && !PyErr_Occurred()
+                           ? PyCapsule_New(result, RESULT_CAPSULE, release_result)
+                           : raise_status(status, error);
     if (!handle)
         sj_result_release(result);
     return handle ? Py_BuildValue("NK", handle, result->stats.output_rows) : NULL;

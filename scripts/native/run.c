@@ -8,12 +8,6 @@ typedef struct {
     sj_error error;
 } call;
 
-static bool parse_name(sj_names names, const char *name, size_t *index) {
-    sj_error error;
-    const sj_status status = sj_parse_name(names, name, index, &error);
-    return status == SJ_OK || raise_status(status, &error);
-}
-
 /* The tuple is that of options.native_options. */
 static int to_call(PyObject *tuple, void *address) {
     call *self = address;
@@ -61,10 +55,7 @@ static void begin(call *self, const sj_step *step) {
 
 static PyObject *end(call *self, sj_status status) {
     PyEval_RestoreThread(self->python);
-    if (status == SJ_OK && !PyErr_Occurred())
-        return wrap_result(self->result);
-    sj_result_release(self->result);
-    return raise_status(status, &self->error);
+    return result_or_raise(status, self->result, &self->error);
 }
 
 PyObject *run(PyObject *module, PyObject *arguments) {
@@ -72,13 +63,13 @@ PyObject *run(PyObject *module, PyObject *arguments) {
     const sj_input *left = NULL, *right = NULL;
     sj_step step;
     call self;
-    int collect = 0;
+    int collects = 0;
     if (!PyArg_ParseTuple(arguments, "O&O&O&O&p", to_input, &left, to_input, &right, to_step, &step,
-                          to_call, &self, &collect))
+                          to_call, &self, &collects))
         return NULL;
     begin(&self, &step);
-    return end(&self, (collect ? sj_join : sj_count)(native_context, left, right, &self.options,
-                                                     &self.result, &self.error));
+    return end(&self, (collects ? sj_join : sj_count)(native_context, left, right, &self.options,
+                                                      &self.result, &self.error));
 }
 
 static bool counts_fit(const Py_buffer *counts, const sj_input *input) {

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from skewjoin._native import ALGORITHMS, KINDS, STRATEGIES, release_memory
 from skewjoin._native import VERSION as __version__
+from skewjoin.built import Built, Session, build
 from skewjoin.chains import Chained, Step, chain
 from skewjoin.joins import count, join
 from skewjoin.options import set_retain_limit
@@ -17,14 +18,17 @@ __all__ = [
     "KINDS",
     "STRATEGIES",
     "Advice",
+    "Built",
     "Chained",
     "Pairs",
     "RowNumbers",
+    "Session",
     "Stats",
     "Step",
     "WorkerStats",
     "__version__",
     "advise",
+    "build",
     "chain",
     "count",
     "join",

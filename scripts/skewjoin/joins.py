@@ -11,10 +11,8 @@ from skewjoin.options import (
     native_options,
     native_step,
 )
-from skewjoin.pairs import Pairs
+from skewjoin.pairs import LEFT_ONLY_KINDS, Pairs
 from skewjoin.tables import Names, Reader, Table, check_pair
-
-LEFT_ONLY_KINDS = ("semi", "anti", "not_in")
 
 
 def run(
@@ -25,7 +23,8 @@ def run(
     settings = native_options(options, options.get("placed_by"))
     left_on, right_on = names = key_pair(on, options.get("left_on"), options.get("right_on"))
     popular = options.get("popular_left"), options.get("popular_right")
-    # An exchange's statistics would change, since it places rows by their values' hashes.
+    # Only the shared join uses categories' codes. An exchange places rows by the hash of their
+    # values, so codes would change its statistics.
     if options.get("strategy", "shared") == "shared" and all(keys is None for keys in popular):
         left, right = as_codes(left, right, names)
     reader = Reader()
@@ -60,8 +59,7 @@ def join(
     placed_by: both tables are already placed by so many leading keys, so nothing is exchanged.
     memory_limit: bytes, beyond which MemoryError is raised; by default 90% of those available.
     """
-    result, rows = run(left, right, on, how, options, collect=True)
-    return Pairs(result, rows, has_right=how not in LEFT_ONLY_KINDS)
+    return Pairs(*run(left, right, on, how, options, collect=True), how)
 
 
 def count(

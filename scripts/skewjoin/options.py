@@ -34,8 +34,8 @@ def check_names(options: Mapping[str, object], known: type) -> None:
         raise TypeError(f"unknown option {min(unknown)!r}; the options are {names}")
 
 
-def _whole(name: str, value: int | None, most: int, least: int = 1) -> int:
-    """The library takes 0 for its default."""
+def whole_number(name: str, value: int | None, most: int, least: int = 1) -> int:
+    """Checks an integer argument. None becomes 0, which the library takes for its default."""
     if value is None:
         return 0
     if not hasattr(value, "__index__"):
@@ -48,7 +48,9 @@ def _whole(name: str, value: int | None, most: int, least: int = 1) -> int:
 def set_retain_limit(limit: int | None) -> None:
     """Keep at most `limit` bytes between joins. None restores the default."""
     # The library takes 0 for its default, and no slab fits in one byte.
-    _native.set_retain_limit(1 if limit == 0 else _whole("limit", limit, sys.maxsize, least=0))
+    _native.set_retain_limit(
+        1 if limit == 0 else whole_number("limit", limit, sys.maxsize, least=0)
+    )
 
 
 def native_options(options: RunOptions, placed_by: int | None = None) -> tuple[object, ...]:
@@ -57,11 +59,11 @@ def native_options(options: RunOptions, placed_by: int | None = None) -> tuple[o
         options.get("algorithm", "auto"),
         options.get("isa", "auto"),
         options.get("build", "auto"),
-        _whole("dop", options.get("dop"), _native.MAX_DOP),
-        _whole("threads", options.get("threads"), _native.MAX_THREADS),
+        whole_number("dop", options.get("dop"), _native.MAX_DOP),
+        whole_number("threads", options.get("threads"), _native.MAX_THREADS),
         options.get("popular_share") or 0.0,
-        _whole("memory_limit", options.get("memory_limit"), sys.maxsize),
-        _whole("placed_by", placed_by, sys.maxsize),
+        whole_number("memory_limit", options.get("memory_limit"), sys.maxsize),
+        whole_number("placed_by", placed_by, sys.maxsize),
     )
 
 

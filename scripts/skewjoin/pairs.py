@@ -6,6 +6,8 @@ from typing import Any
 
 from skewjoin import _native
 
+LEFT_ONLY_KINDS = ("semi", "anti", "not_in")
+
 
 @dataclass(frozen=True)
 class WorkerStats:
@@ -97,10 +99,10 @@ class RowNumbers:
 class Pairs:
     """Row `left[i]` joins row `right[i]`. For semi, anti and not_in, `right` is None."""
 
-    def __init__(self, result: object, rows: int, has_right: bool) -> None:
+    def __init__(self, result: object, rows: int, how: str) -> None:
         self._result = result
         self.left = RowNumbers(result, 0, rows)
-        self.right = RowNumbers(result, 1, rows) if has_right else None
+        self.right = None if how in LEFT_ONLY_KINDS else RowNumbers(result, 1, rows)
 
     @cached_property
     def stats(self) -> Stats:

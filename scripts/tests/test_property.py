@@ -1,7 +1,7 @@
 """Seeded random joins, pair for pair against DuckDB.
 
 SKEWJOIN_SEEDS=first:last chooses the seeds. Each seed makes two tables, and joins them in every
-kind under options of its own.
+kind under options of its own, and through the public operator.
 """
 
 import decimal
@@ -10,6 +10,7 @@ import os
 import random
 import struct
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import pyarrow as pa
@@ -152,6 +153,18 @@ def duckdb_rows(database, keys, how, nulls_equal):
     return ordered(database.execute(query).fetchall())
 
 
+def rows_in_batches(built, left, how, batches):
+    """The whole join through a session, with a thread for each batch."""
+    session, length = built.session(how), len(left) // batches + 1
+
+    def probe(first):
+        return [(row[0] + first, *row[1:]) for row in rows_of(session.probe(left[first:][:length]))]
+
+    with ThreadPoolExecutor(batches) as pool:
+        rows = [row for part in pool.map(probe, range(0, len(left), length)) for row in part]
+    return ordered(rows + rows_of(session.finish()))
+
+
 def load(database, name, table):
     numbered = table.append_column("n", pa.array(range(table.num_rows), pa.int32()))
     database.execute(f"DROP TABLE IF EXISTS {name}")
@@ -186,6 +199,9 @@ def test_pairs_are_duckdbs(database, group):
             assert skewjoin.count(left, right, **options | draw_options(rng)) == len(expected), (
                 context
             )
+            built = skewjoin.build(right, keys, nulls_equal=nulls_equal, isa=options["isa"])
+            assert rows_of(built.probe(left, how=how)) == expected, context
+            assert rows_in_batches(built, left, how, seed % 3 + 1) == expected, context
             cases += 1
     print(f"{cases} cases")
 
