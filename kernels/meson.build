@@ -65,7 +65,6 @@ kernel_sources = files(
   'drivers/exchanged.c',
   'drivers/exchanged_plan.c',
   'drivers/intermediate.c',
-  'drivers/placement.c',
   'drivers/shared.c',
   'drivers/shared_hash.c',
   'drivers/shared_plan.c',

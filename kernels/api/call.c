@@ -39,8 +39,8 @@ bool sj_call_plan(sj_call *call, sj_spec *spec) {
     const sj_request *request = &call->request;
     const sj_options *options = &request->options;
     const sj_codec_goal goal = sj_request_codec_goal(request);
-    const sj_codec *codec = call->codec = sj_codec_plan(&goal, NULL, request->inputs[SJ_LEFT]->keys,
-                                                        &call->team.job, &call->team.arena);
+    const sj_codec *codec = call->team.codec = sj_codec_plan(
+        &goal, NULL, request->inputs[SJ_LEFT]->keys, &call->team.job, &call->team.arena);
     if (!codec)
         return false;
     const bool right_has_null =

@@ -6,9 +6,8 @@
 typedef struct {
     sj_team team;
     sj_request request;
-    const sj_codec *codec; /* once it is planned */
-    sj_stats stats;        /* as far as they are not sums over the workers */
-    sj_arena kept;         /* memory that the result will own */
+    sj_stats stats; /* as far as they are not sums over the workers */
+    sj_arena kept;  /* memory that the result will own */
 } sj_call;
 
 /* Starts the request's threads, and makes the team. A failure fails the team's job. */

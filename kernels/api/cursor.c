@@ -46,9 +46,9 @@ static sj_status open_cursor(sj_session *session, const sj_options *options, sj_
     self->codec = *built->spec.codec;
     self->codec.outcome = &self->call.team.job.outcome;
     sj_call_open(&self->call, &request);
-    self->call.codec = &self->codec;
+    self->call.team.codec = &self->codec;
     if (!sj_failed(self->codec.outcome))
-        self->thread = sj_team_enter(&self->call.team, 0, &self->codec);
+        self->thread = sj_team_enter(&self->call.team, 0);
     const sj_status status = sj_call_status(&self->call, error);
     if (status == SJ_OK)
         *cursor = self;
@@ -255,7 +255,7 @@ static void collect(void *argument, unsigned thread) {
     sj_cursor *self = what->cursor;
     sj_call *call = &self->call;
     sj_outcome *outcome = &call->team.job.outcome;
-    sj_team_enter(&call->team, thread, &self->codec);
+    sj_team_enter(&call->team, thread);
     if (what->batch)
         outcome->status = sj_cursor_probe(self, what->batch, &outcome->error);
     if (sj_failed(outcome))

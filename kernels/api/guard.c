@@ -19,23 +19,14 @@ static bool keep_counting(void *state) {
 
 /* The join's output rows, counted on this thread alone. 0 if that fails. */
 static uint64_t count_output(sj_call *call) {
-    const sj_request *join = &call->request;
-    const sj_request request = {.inputs = {join->inputs[SJ_LEFT], join->inputs[SJ_RIGHT]},
-                                .rows = {join->rows[SJ_LEFT], join->rows[SJ_RIGHT]},
-                                .options = {.kind = join->options.kind,
-                                            .nulls_equal = join->options.nulls_equal,
-                                            .dop = 1,
-                                            .threads = 1,
-                                            .on_tick = keep_counting,
-                                            .state = call},
-                                .mode = SJ_COUNT_ONLY,
-                                .strategy = &sj_shared_strategy,
-                                .simd = join->simd,
-                                .build = join->build,
-                                .memory = join->memory,
-                                .caches = join->caches,
-                                .hash_mask = join->hash_mask,
-                                .budget = &call->team.budget};
+    sj_request request = call->request;
+    request.options =
+        (sj_options){request.options.kind, request.options.nulls_equal, .dop = 1,
+                     .threads = 1,         .on_tick = keep_counting,    .state = call};
+    request.mode = SJ_COUNT_ONLY;
+    request.strategy = &sj_shared_strategy;
+    request.pool = NULL;
+    request.budget = &call->team.budget;
     sj_result *counted = NULL;
     const uint64_t rows = sj_execute(&request, &counted, NULL) ? 0 : counted->stats.output_rows;
     sj_result_release(counted);

@@ -30,7 +30,7 @@ static void build_table(void *argument, unsigned thread) {
         return;
     self->right_has_null = sj_codec_any_null(self->spec.codec, SJ_RIGHT);
     if (sj_shared_open_filter(&shared, SIZE_MAX) &&
-        sj_shared_fill_filter(&shared, 0, shared.partitions))
+        sj_shared_fill_filter(&shared, shared.partitions))
         self->filter = shared.filter;
 }
 

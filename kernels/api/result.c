@@ -27,7 +27,7 @@ static void summarise(const sj_call *call, sj_stats *stats, sj_worker_stats *wor
     stats->input_rows[SJ_LEFT] = request->rows[SJ_LEFT];
     stats->input_rows[SJ_RIGHT] = request->rows[SJ_RIGHT];
 
-    const size_t row_bytes = sj_encoded_row_bytes(call->codec);
+    const size_t row_bytes = sj_encoded_row_bytes(call->team.codec);
     uint64_t heaviest = 0;
     for (sj_worker_stats *worker = workers; worker < workers + stats->dop; worker++) {
         *worker = call->team.workers[worker - workers];

@@ -66,13 +66,13 @@ static bool find_placed_key(const sj_chain_state *chain, const sj_step *step, si
     for (size_t i = 0; i < chain->placed_count; i++) {
         const sj_placed_column *known = &chain->placed[i];
         const bool padded = chain->padded_tables >> known->source.table & 1;
-        if (known->key != wanted || (padded && chain->placement.fields[wanted].null_is_value))
+        if (known->key != wanted || (padded && known->encoding.null_is_value))
             continue;
         for (size_t key = 0; key < step->keys; key++)
             if (step->left[key].table == known->source.table &&
                 step->left[key].column == known->source.column) {
                 left->keys[wanted] = key;
-                left->factors[wanted] = known->factor;
+                left->encodings[wanted] = known->encoding;
                 return true;
             }
     }
@@ -125,10 +125,10 @@ void sj_chain_advance(sj_chain_state *chain, const sj_step *step, size_t table,
         const size_t key = output->stayed ? left->keys[i] : i;
         if (output->placed[SJ_LEFT] && !output->stayed)
             chain->placed[chain->placed_count++] =
-                (sj_placed_column){step->left[key], i, output->factors[SJ_LEFT][key]};
+                (sj_placed_column){step->left[key], i, output->encodings[SJ_LEFT][key]};
         if (right_placed)
             chain->placed[chain->placed_count++] =
-                (sj_placed_column){{table, step->right[key]}, i, output->factors[SJ_RIGHT][key]};
+                (sj_placed_column){{table, step->right[key]}, i, output->encodings[SJ_RIGHT][key]};
     }
     if (step->kind == SJ_JOIN_LEFT || step->kind == SJ_JOIN_FULL)
         chain->padded_tables |= UINT64_C(1) << table;

@@ -11,7 +11,7 @@
 typedef struct {
     sj_key_source source;
     size_t key;
-    sj_int128 factor; /* the sj_type.factor by which it was hashed */
+    sj_encoding encoding;
 } sj_placed_column;
 
 typedef struct {

@@ -4,72 +4,62 @@
 typedef struct {
     sj_partition rows[2];
     sj_local_partition holds;
-    bool replicated[2]; /* other workers hold the same rows of this side */
 } local_work;
 
 /* Builds, probes and finishes. Rows that would be emitted alone are reported to the transport
  * instead, if they are replicas. */
-static void run_operator(sj_exchange *exchange, sj_thread *thread, size_t worker,
-                         const local_work *work) {
+static void run_operator(sj_exchange *exchange, sj_thread *thread, const local_work *work) {
     const sj_route *route = &exchange->route;
     sj_transport *transport = exchange->transport;
     const sj_side build = work->holds.build;
     const size_t parts = (size_t)route->radix_partitions *
                          (sj_route_broadcasts(route) ? 1 : route->virtual_partitions);
+    const sj_local_input input = {build, work->rows[build], work->holds.shared_bits, parts};
     sj_local local;
-    if (!sj_thread_build(
-            thread, &local, &exchange->spec,
-            (sj_local_input){build, work->rows[build], work->holds.shared_bits, .parts = parts}))
+    if (!sj_local_build(&local, &exchange->spec, input, thread))
         return;
-    sj_team_book(exchange->team, thread, worker, SJ_PHASE_BUILD);
+    sj_team_book(exchange->team, thread, thread->output.worker, SJ_PHASE_BUILD);
 
     bool reports[2];
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
-        reports[side] = work->replicated[side] && exchange->merges_marks[side];
+        reports[side] = work->holds.movement[side] == SJ_REPLICATED && exchange->merges_marks[side];
         local.session.rule.matched[side] |= reports[side];
     }
-    sj_local_start(&local, work->rows[sj_other(build)], &thread->scratch);
-    for (sj_emitted out; sj_local_next(&local, thread->cursor, &exchange->team->job, &out);) {
+    sj_local_start(&local, work->rows[sj_other(build)], thread);
+    for (sj_emitted out; sj_local_next(&local, thread, &out);) {
         const sj_side side = out.rows[SJ_LEFT] ? SJ_LEFT : SJ_RIGHT;
         if (reports[side] && out.rows[side] && !out.rows[sj_other(side)])
             transport->report(transport, side, out.rows[side], out.count, out.matched);
         else
             sj_output_add(&thread->output, out.rows, out.count);
     }
-    sj_team_book(exchange->team, thread, worker, SJ_PHASE_PROBE);
+    sj_team_book(exchange->team, thread, thread->output.worker, SJ_PHASE_PROBE);
 }
 
-static void emit_null_rows(sj_thread *thread, sj_side side, sj_partition rows) {
-    sj_partition_reader reader = {.partition = rows};
-    for (sj_batch batch; sj_partition_read(&reader, &batch);)
-        sj_output_add_alone(&thread->output, side, batch.rows, batch.count);
-}
-
-static void do_work(sj_exchange *exchange, sj_thread *thread, size_t worker,
-                    const local_work *work) {
-    sj_worker_stats *stats = &exchange->team->workers[worker];
+static void do_work(sj_exchange *exchange, sj_thread *thread, local_work work) {
+    sj_worker_stats *stats = &exchange->team->workers[thread->output.worker];
     size_t rows = 0;
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
-        const size_t count = sj_partition_rows(work->rows[side]);
+        const size_t count = sj_partition_rows(work.rows[side]);
         stats->rows_in[side] += count;
-        stats->rows_received[side] += sj_travels(work->holds.movement[side]) ? count : 0;
+        stats->rows_received[side] += sj_travels(work.holds.movement[side]) ? count : 0;
         rows += count;
-        if (work->holds.nulls)
-            emit_null_rows(thread, side, work->rows[side]);
+        sj_partition_reader reader = {.partition = work.rows[side]};
+        if (work.holds.nulls)
+            for (sj_batch batch; sj_partition_read(&reader, &batch);)
+                sj_output_add_alone(&thread->output, side, batch.rows, batch.count);
     }
-    if (rows && !work->holds.nulls)
-        run_operator(exchange, thread, worker, work);
+    if (rows && !work.holds.nulls)
+        run_operator(exchange, thread, &work);
 }
 
 static local_work whole_partition(const sj_exchange *exchange, uint32_t local_partition,
                                   uint32_t virtual_partition) {
     const sj_route *route = &exchange->route;
     local_work work = {.holds = sj_route_local_partition(route, local_partition)};
-    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
         work.rows[side] = exchange->transport->receive(
             exchange->transport, side, sj_destination(route, local_partition, virtual_partition));
-        work.replicated[side] = work.holds.movement[side] == SJ_REPLICATED;
-    }
     return work;
 }
 
@@ -108,13 +98,14 @@ static local_work piece_of_partition(sj_exchange *exchange, const sj_piece *piec
     double rows[2];
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         work.rows[side] = rows_of_piece(exchange, piece, worker, side, work.rows[side]);
-        work.replicated[side] = is_replicated(exchange, piece, side);
         const size_t count = sj_partition_rows(work.rows[side]);
-        const bool first_replica = piece->part[sj_other(side)] == 0 &&
-                                   (piece->part[side] == 0 || !sj_left_stays(&exchange->route));
-        if (work.replicated[side] && !first_replica)
-            atomic_fetch_add(&exchange->replicated_rows, count);
         rows[side] = (double)count;
+        if (!is_replicated(exchange, piece, side))
+            continue;
+        work.holds.movement[side] = SJ_REPLICATED;
+        /* The first replica of each row is not an extra one. */
+        if (piece->part[sj_other(side)] || (piece->part[side] && sj_left_stays(&exchange->route)))
+            atomic_fetch_add(&exchange->replicated_rows, count);
     }
     work.holds.build = sj_side_to_build(exchange, rows);
     return work;
@@ -122,53 +113,36 @@ static local_work piece_of_partition(sj_exchange *exchange, const sj_piece *piec
 
 /* ---- The steps ---- */
 
-static void join_task(void *argument, unsigned index) {
+static void join_received(void *argument, sj_thread *thread, size_t worker) {
     sj_exchange *exchange = argument;
-    sj_team *team = exchange->team;
-    const size_t *starts = exchange->schedule.starts;
-    sj_thread *thread = sj_team_enter(team, index, exchange->spec.codec);
-    for (size_t worker = 0; sj_job_take(&team->job, exchange->route.dop, &worker);) {
-        thread->output.worker = (unsigned)worker;
-        const size_t count = starts ? starts[worker + 1] - starts[worker]
-                                    : sj_route_local_partitions(&exchange->route);
-        for (uint32_t i = 0; i < count; i++) {
-            const local_work work =
-                starts ? piece_of_partition(exchange,
-                                            &exchange->schedule.pieces[starts[worker] + i], worker)
-                       : whole_partition(exchange, i, (uint32_t)worker);
-            do_work(exchange, thread, worker, &work);
-        }
-        sj_output_flush(&thread->output);
-        sj_team_book(team, thread, worker, SJ_PHASE_PROBE);
-    }
+    const sj_schedule *schedule = &exchange->schedule;
+    if (schedule->starts)
+        for (size_t i = schedule->starts[worker]; i < schedule->starts[worker + 1]; i++)
+            do_work(exchange, thread, piece_of_partition(exchange, &schedule->pieces[i], worker));
+    else
+        for (uint32_t i = 0; i < sj_route_local_partitions(&exchange->route); i++)
+            do_work(exchange, thread, whole_partition(exchange, i, (uint32_t)worker));
 }
 
-/* Emits the replicated rows of one shard that the rule wants alone. */
-static void emit_merged(const sj_exchange *exchange, sj_thread *thread, sj_side side,
-                        size_t worker) {
-    const size_t end = sj_shard_start(exchange, side, worker + 1);
-    for (size_t first = sj_shard_start(exchange, side, worker); first < end; first += SJ_BATCH) {
-        const size_t n = sj_min(end - first, SJ_BATCH);
-        uint32_t rows[SJ_BATCH + SJ_SLACK];
-        sj_mask mask;
-        exchange->transport->merged_marks(exchange->transport, side,
-                                          exchange->spec.rule.matched[side], first, n, &mask);
-        sj_output_add_alone(&thread->output, side, rows,
-                            exchange->spec.codec->simd->select(&mask, (uint32_t)first, n, rows));
-    }
-}
-
-static void finish_task(void *argument, unsigned index) {
+/* Emits the replicated rows of a worker's shards that the rule wants alone. */
+static void emit_merged(void *argument, sj_thread *thread, size_t worker) {
     const sj_exchange *exchange = argument;
-    sj_team *team = exchange->team;
-    sj_thread *thread = sj_team_enter(team, index, exchange->spec.codec);
-    for (size_t worker = 0; sj_job_take(&team->job, exchange->route.dop, &worker);) {
-        thread->output.worker = (unsigned)worker;
-        for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
-            if (exchange->merges_marks[side])
-                emit_merged(exchange, thread, side, worker);
-        sj_output_flush(&thread->output);
-        sj_team_book(team, thread, worker, SJ_PHASE_FINISH);
+    const sj_transport *transport = exchange->transport;
+    uint32_t rows[SJ_BATCH + SJ_SLACK];
+    sj_mask mask;
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        if (!exchange->merges_marks[side])
+            continue;
+        const size_t end = sj_shard_start(exchange, side, worker + 1);
+        for (size_t first = sj_shard_start(exchange, side, worker); first < end;
+             first += SJ_BATCH) {
+            const size_t n = sj_min(end - first, SJ_BATCH);
+            transport->merged_marks(transport, side, exchange->spec.rule.matched[side], first, n,
+                                    &mask);
+            sj_output_add_alone(
+                &thread->output, side, rows,
+                exchange->spec.codec->simd->select(&mask, (uint32_t)first, n, rows));
+        }
     }
 }
 
@@ -184,7 +158,7 @@ static bool has_replicas(const sj_exchange *exchange, sj_side side) {
 void sj_run_exchanged(sj_team *team, const sj_spec *spec, const sj_exchanged_request *request,
                       sj_exchange *exchange, sj_stats *stats) {
     const sj_route *route = &exchange->route;
-    *exchange = (sj_exchange){team, *spec, .transport = sj_thread_transport(team, spec->codec)};
+    *exchange = (sj_exchange){team, *spec, .transport = sj_thread_transport(team)};
     sj_plan_exchange(exchange, request);
     sj_exchange_check_replicas(exchange);
     sj_team_end_planning(team);
@@ -199,9 +173,9 @@ void sj_run_exchanged(sj_team *team, const sj_spec *spec, const sj_exchanged_req
         if (exchange->merges_marks[side])
             exchange->transport->open_marks(exchange->transport, side);
     }
-    sj_job_step(&team->job, join_task, exchange);
+    sj_team_run(team, SJ_PHASE_PROBE, SJ_EACH_WORKER, route->dop, join_received, exchange);
     if (exchange->merges_marks[SJ_LEFT] || exchange->merges_marks[SJ_RIGHT])
-        sj_job_step(&team->job, finish_task, exchange);
+        sj_team_run(team, SJ_PHASE_FINISH, SJ_EACH_WORKER, route->dop, emit_merged, exchange);
 
     stats->exchanged = true;
     stats->partitions =

@@ -21,8 +21,15 @@ static bool follow_left_side(sj_exchange *exchange, const sj_left_placement *lef
     if (!left || !left->has_keys)
         return false;
     const sj_codec *placing_keys = codec_for(exchange, left->keys, left->placement.key_count);
-    if (!placing_keys || !sj_placement_holds(left, placing_keys))
+    if (!placing_keys)
         return false;
+    for (size_t key = 0; key < placing_keys->count; key++) {
+        const sj_encoding now = sj_encoding_of(&placing_keys->fields[key], SJ_LEFT);
+        const sj_encoding then = left->encodings[key];
+        if (now.factor != then.factor || now.form != then.form || now.bits != then.bits ||
+            now.null_is_value != then.null_is_value)
+            return false;
+    }
     sj_route *route = &exchange->route;
     exchange->placing_keys = placing_keys == exchange->spec.codec ? NULL : placing_keys;
     exchange->schedule = left->placement.schedule;
@@ -68,16 +75,18 @@ sj_output_placement sj_output_placement_of(const sj_exchange *exchange,
                                            const sj_left_placement *left, sj_arena *arena) {
     const sj_route *route = &exchange->route;
     const sj_codec *codec = exchange->spec.codec;
-    sj_output_placement output = {.stayed = sj_left_stays(route)};
-    output.placement = output.stayed ? left->placement
-                                     : sj_placement_of(codec, route->virtual_partitions,
-                                                       &exchange->schedule, route->dop, arena);
+    sj_output_placement output = {
+        sj_left_stays(route), .placement = {.key_count = codec->count, route->virtual_partitions}};
+    if (output.stayed)
+        output.placement = left->placement;
+    else if (exchange->schedule.starts)
+        sj_schedule_copy(&output.placement.schedule, &exchange->schedule, route->dop, arena);
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         /* Rows whose marks were merged are emitted by the worker that scanned them. */
         output.placed[side] =
             !sj_route_broadcasts(route) && !route->popular_count && !exchange->merges_marks[side];
         for (size_t key = 0; key < codec->count; key++)
-            output.factors[side][key] = codec->fields[key].types[side].factor;
+            output.encodings[side][key] = sj_encoding_of(&codec->fields[key], side);
     }
     return output;
 }

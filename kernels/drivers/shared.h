@@ -5,7 +5,7 @@
  * that is partitioned in the same way (shared_radix.c). shared_plan.c chooses between the two. */
 #pragma once
 
-#include "join/team.h"
+#include "join/local.h"
 
 typedef struct {
     sj_team *team;
@@ -16,7 +16,8 @@ typedef struct {
     sj_partitioner *build_rows; /* by thread */
     sj_estimate estimate;       /* for each partition */
     sj_filter filter;
-    bool filtered; /* probe rows are tested against the filter first */
+    size_t filter_partitions; /* that it holds so far */
+    bool filtered;            /* probe rows are tested against the filter first */
 } sj_shared;
 
 /* Runs the whole join, and fills in stats->partitions. */
@@ -46,8 +47,8 @@ SJ_INLINE size_t sj_shared_keys(const sj_shared *shared) {
 /* Allocates the filter, if one could pay for this many probe rows. False if there is none. */
 bool sj_shared_open_filter(sj_shared *shared, size_t probe_rows);
 
-/* Adds the partitions from `begin` to `end - 1` to the filter. */
-bool sj_shared_fill_filter(const sj_shared *shared, size_t begin, size_t end);
+/* Adds more partitions to the filter, until it holds the first `partitions`. */
+bool sj_shared_fill_filter(sj_shared *shared, size_t partitions);
 
 /* Turns on a filter if one pays, and returns whether a single table beats radix partitions. */
 bool sj_shared_choose_one_table(sj_shared *shared);

@@ -6,27 +6,21 @@
 
 enum { LARGEST_SAMPLE = 4096, ROWS_PER_SAMPLED = 1024 };
 
-typedef struct {
-    const sj_shared *shared;
-    size_t begin, end;
-} filter_fill;
-
-static void fill_filter_task(void *argument, unsigned index) {
-    const filter_fill *self = argument;
-    const sj_shared *shared = self->shared;
-    sj_thread *thread = sj_team_enter(shared->team, index, shared->spec->codec);
-    for (size_t ticket = 0; sj_job_take(&shared->team->job, self->end - self->begin, &ticket);) {
-        const size_t partition = self->begin + ticket;
-        sj_filter_clear(&shared->filter, partition);
-        sj_partition_reader reader = {.partition = sj_shared_build_rows(shared, partition)};
-        for (sj_batch batch; sj_partition_read(&reader, &batch);)
-            sj_filter_add(&shared->filter, batch);
-    }
-    sj_team_book(shared->team, thread, index, SJ_PHASE_BUILD);
+static void add_to_filter(void *argument, sj_thread *thread, size_t item) {
+    (void)thread;
+    const sj_shared *shared = argument;
+    const size_t partition = shared->filter_partitions + item;
+    sj_filter_clear(&shared->filter, partition);
+    sj_partition_reader reader = {.partition = sj_shared_build_rows(shared, partition)};
+    for (sj_batch batch; sj_partition_read(&reader, &batch);)
+        sj_filter_add(&shared->filter, batch);
 }
 
-bool sj_shared_fill_filter(const sj_shared *shared, size_t begin, size_t end) {
-    return sj_job_step(&shared->team->job, fill_filter_task, &(filter_fill){shared, begin, end});
+bool sj_shared_fill_filter(sj_shared *shared, size_t partitions) {
+    const bool filled = sj_team_run(shared->team, SJ_PHASE_BUILD, SJ_ANY_THREAD,
+                                    partitions - shared->filter_partitions, add_to_filter, shared);
+    shared->filter_partitions = partitions;
+    return filled;
 }
 
 /* A lookup in a dense index is a single load already, so a filter cannot beat it. */
@@ -40,10 +34,10 @@ bool sj_shared_open_filter(sj_shared *shared, size_t probe_rows) {
                           &shared->team->arena);
 }
 
-/* Fills the filter from partition `begin` to `end - 1`. Returns the share that passes it, among the
+/* Fills the filter up to partition `end - 1`. Returns the share that passes it, among the
  * sampled rows of the partitions filled so far. */
-static double extend_filter(const sj_shared *shared, size_t begin, size_t end, sj_batch sample) {
-    if (!sj_shared_fill_filter(shared, begin, end))
+static double extend_filter(sj_shared *shared, size_t end, sj_batch sample) {
+    if (!sj_shared_fill_filter(shared, end))
         return 1;
     const size_t width = shared->filter.width;
     size_t tested = 0, passed = 0;
@@ -69,10 +63,9 @@ static double consider_filter(sj_shared *shared, size_t table_bytes, sj_batch sa
     if (!sj_shared_open_filter(shared, probe_rows))
         return 1;
     /* Usually most rows match, and a small part of the filter is enough to find that out. */
-    const size_t part = sj_divide_up(shared->partitions, 16);
-    double share = extend_filter(shared, 0, part, sample);
+    double share = extend_filter(shared, sj_divide_up(shared->partitions, 16), sample);
     if (sj_tune_keep_filter(caches, table_bytes, share))
-        share = extend_filter(shared, part, shared->partitions, sample);
+        share = extend_filter(shared, shared->partitions, sample);
     shared->filtered = sj_tune_keep_filter(caches, table_bytes, share);
     return shared->filtered ? share : 1;
 }

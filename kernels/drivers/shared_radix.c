@@ -23,10 +23,10 @@ typedef struct {
     atomic_uint owners;         /* threads that may still take or own a partition */
 } radix_join;
 
-static void partition_probe_task(void *argument, unsigned index) {
+static void partition_probe_side(void *argument, sj_thread *thread, size_t index) {
+    (void)index;
     const radix_join *self = argument;
     const sj_shared *shared = self->shared;
-    sj_thread *thread = sj_team_enter(shared->team, index, shared->spec->codec);
     sj_partitioner *to =
         sj_team_open_partitioner(shared->team, thread, self->probe_rows, shared->spec->codec,
                                  shared->probe, shared->partitions);
@@ -39,7 +39,6 @@ static void partition_probe_task(void *argument, unsigned index) {
         sj_partitioner_split(to, scanned.batch);
     }
     sj_partitioner_finish(to);
-    sj_team_book(shared->team, thread, index, SJ_PHASE_PARTITION);
 }
 
 /* Probes a few of a partition's batches; false if it has none to give. Taking the lock waits for
@@ -77,13 +76,12 @@ static void join_partition(radix_join *self, sj_thread *thread, size_t partition
     const sj_shared *shared = self->shared;
     sj_team *team = shared->team;
     owned_partition *mine = &self->owned[thread->index];
-    if (!sj_thread_build(thread, &mine->local, shared->spec,
-                         sj_shared_local_input(shared, partition)))
+    if (!sj_local_build(&mine->local, shared->spec, sj_shared_local_input(shared, partition),
+                        thread))
         return;
     sj_team_book(team, thread, thread->index, SJ_PHASE_BUILD);
 
-    sj_local_start(&mine->local, sj_team_partition(team, self->probe_rows, partition),
-                   &thread->scratch);
+    sj_local_start(&mine->local, sj_team_partition(team, self->probe_rows, partition), thread);
     mine->open = true;
     while (probe_some(mine, thread, &team->job))
         continue;
@@ -94,11 +92,9 @@ static void join_partition(radix_join *self, sj_thread *thread, size_t partition
     sj_team_book(team, thread, thread->index, SJ_PHASE_PROBE);
 }
 
-static void join_task(void *argument, unsigned index) {
+static void join_and_help(void *argument, sj_thread *thread, size_t index) {
     radix_join *self = argument;
-    sj_team *team = self->shared->team;
-    sj_job *job = &team->job;
-    sj_thread *thread = sj_team_enter(team, index, self->shared->spec->codec);
+    sj_job *job = &self->shared->team->job;
     for (size_t partition = 0; sj_job_take(job, self->shared->partitions, &partition);)
         join_partition(self, thread, partition);
 
@@ -109,8 +105,6 @@ static void join_task(void *argument, unsigned index) {
                 continue;
         sched_yield();
     }
-    sj_output_flush(&thread->output);
-    sj_team_book(team, thread, index, SJ_PHASE_PROBE);
 }
 
 void sj_shared_radix_join(const sj_shared *shared) {
@@ -118,6 +112,6 @@ void sj_shared_radix_join(const sj_shared *shared) {
     radix_join self = {shared, sj_team_partitioners(team),
                        sj_arena_zeroed(&team->arena, team->job.threads * sizeof(owned_partition)),
                        team->job.threads};
-    sj_job_step(&team->job, partition_probe_task, &self);
-    sj_job_step(&team->job, join_task, &self);
+    sj_team_run(team, SJ_PHASE_PARTITION, SJ_EACH_THREAD, 0, partition_probe_side, &self);
+    sj_team_run(team, SJ_PHASE_PROBE, SJ_EACH_THREAD, 0, join_and_help, &self);
 }

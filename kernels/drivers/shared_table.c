@@ -4,38 +4,21 @@
 typedef struct {
     const sj_shared *shared;
     sj_table *table;
-    size_t *earlier_rows;   /* by segment, the rows of those before it; then the total */
-    sj_estimate *estimates; /* by thread, raised by what it has seen */
-    atomic_bool start_again;
+    size_t *earlier_rows; /* by segment, the rows of those before it; then the total */
+    atomic_bool too_small, has_repeats; /* what has proved the table's estimate wrong */
 } table_build;
 
-static void fill_task(void *argument, unsigned index) {
+static void fill_segment(void *argument, sj_thread *thread, size_t segment) {
     table_build *self = argument;
-    const sj_shared *shared = self->shared;
-    sj_thread *thread = sj_team_enter(shared->team, index, shared->spec->codec);
-    sj_estimate estimate = self->table->estimate;
-    for (size_t segment = 0;
-         !self->start_again && sj_job_take(&shared->team->job, shared->partitions, &segment);) {
-        sj_arena_reset(&thread->scratch);
-        if (!sj_table_fill(self->table, shared->spec, segment,
-                           sj_shared_build_rows(shared, segment), self->earlier_rows[segment],
-                           &estimate, &thread->scratch))
-            self->start_again = true;
-    }
-    self->estimates[index] = estimate;
-    sj_team_book(shared->team, thread, index, SJ_PHASE_BUILD);
-}
-
-/* A segment that was full doubles the size. A thread's own figure would depend on which segments it
- * happened to take, and so would the table. */
-static sj_estimate raise_estimate(const table_build *self, sj_estimate estimate) {
-    const size_t tried = self->table->estimate.segment_keys;
-    for (unsigned t = 0; t < self->shared->team->job.threads; t++) {
-        estimate.repeats |= self->estimates[t].repeats;
-        if (self->estimates[t].segment_keys > tried)
-            estimate.segment_keys = 2 * tried;
-    }
-    return estimate;
+    sj_estimate better = self->table->estimate;
+    sj_arena_reset(&thread->scratch);
+    if (self->too_small || self->has_repeats ||
+        sj_table_fill(self->table, self->shared->spec, segment,
+                      sj_shared_build_rows(self->shared, segment), self->earlier_rows[segment],
+                      &better, &thread->scratch))
+        return;
+    self->too_small |= better.segment_keys > self->table->estimate.segment_keys;
+    self->has_repeats |= better.repeats && !self->table->estimate.repeats;
 }
 
 static void prepare_for_lookups(sj_table *table, size_t segments, sj_caches caches) {
@@ -52,10 +35,10 @@ bool sj_shared_build_table(const sj_shared *shared, sj_table *table, size_t expe
                            sj_arena *arena) {
     sj_team *team = shared->team;
     const size_t segments = shared->partitions;
-    table_build self = {
-        shared, table, sj_arena_zeroed(&team->arena, (segments + 1) * sizeof(size_t)),
-        sj_arena_allocate(&team->arena, team->job.threads * sizeof(sj_estimate)), false};
-    if (!self.earlier_rows || !self.estimates)
+    table_build self = {shared, table,
+                        .earlier_rows =
+                            sj_arena_zeroed(&team->arena, (segments + 1) * sizeof(size_t))};
+    if (!self.earlier_rows)
         return false;
     size_t longest = 0;
     for (size_t segment = 0; segment < segments; segment++) {
@@ -73,13 +56,17 @@ bool sj_shared_build_table(const sj_shared *shared, sj_table *table, size_t expe
     sj_estimate estimate = shared->estimate;
     do {
         sj_arena_reset(arena);
-        self.start_again = false;
+        self.too_small = self.has_repeats = false;
         if (!sj_table_init(table, shared->spec, shared->build, shape, estimate, rows, longest,
                            arena) ||
-            !sj_job_step(&team->job, fill_task, &self))
+            !sj_team_run(team, SJ_PHASE_BUILD, SJ_ANY_THREAD, segments, fill_segment, &self))
             return false;
-        estimate = raise_estimate(&self, estimate);
-    } while (self.start_again);
+        estimate.repeats |= self.has_repeats;
+        /* The size doubles. A thread's own figure would depend on which segments it happened to
+         * take. */
+        if (self.too_small)
+            estimate.segment_keys = 2 * table->estimate.segment_keys;
+    } while (self.too_small || self.has_repeats);
     prepare_for_lookups(table, segments, team->caches);
     return true;
 }

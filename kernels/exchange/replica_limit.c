@@ -47,7 +47,7 @@ static void check_side(const sj_exchange *exchange, sj_side side) {
     const size_t replicas = sj_route_most_replicas(&exchange->route, side);
     if (replicas == 1 || codec->sources[side].rows * replicas * row_bytes < LEAST_BYTES)
         return;
-    sj_thread *thread = sj_team_enter(team, 0, codec);
+    sj_thread *thread = sj_team_enter(team, 0);
     const size_t estimate = thread ? estimate_rows_sent(exchange, thread, side) * row_bytes : 0;
     if (estimate < LEAST_BYTES)
         return;

@@ -26,10 +26,6 @@ uint32_t sj_schedule_partitions(unsigned dop, const uint64_t rows[2]) {
     return (uint32_t)sj_clamp(sj_min(wanted, worthwhile), dop, MOST_PARTITIONS);
 }
 
-static double total_of(const sj_weight *weight) {
-    return weight->rows[SJ_LEFT] + weight->rows[SJ_RIGHT] + weight->output;
-}
-
 /* How one partition is cut. */
 typedef struct {
     uint32_t partition, parts[2];
@@ -78,7 +74,7 @@ static grid choose_grid(const sj_weight *weight, uint32_t partition, double even
         workers = (uint32_t)sj_min(workers + workers / 3 + 1, dop);
         const grid finer = best_grid(weight, partition, workers);
         if (chosen.piece_load <= LARGEST_PIECE * even_share &&
-            finer.piece_load * pieces_of(&finer) > (1 + CHEAP_REPLICAS) * total_of(weight))
+            finer.piece_load * pieces_of(&finer) > (1 + CHEAP_REPLICAS) * sj_weight_load(weight))
             break;
         chosen = finer.piece_load < chosen.piece_load ? finer : chosen;
     }
@@ -201,8 +197,8 @@ static void fill_in_order(packer *self, grid *small, size_t count, double amount
 static double limit_of_small(const sj_weight *weights, uint32_t partitions, double even_share) {
     double total = 0, count = 0;
     for (uint32_t p = 0; p < partitions; p++)
-        if (total_of(&weights[p]) <= SMALL_PARTITION * even_share) {
-            total += total_of(&weights[p]);
+        if (sj_weight_load(&weights[p]) <= SMALL_PARTITION * even_share) {
+            total += sj_weight_load(&weights[p]);
             count++;
         }
     return fmin(fmax(USUAL_SPREAD * total / fmax(count, 1), SMALLEST_PIECE * even_share),
@@ -233,14 +229,14 @@ bool sj_schedule_make(sj_schedule *schedule, const sj_weight *weights, uint32_t 
         return false;
     double even_share = 0, small_total = 0;
     for (uint32_t p = 0; p < partitions; p++)
-        even_share += total_of(&weights[p]);
+        even_share += sj_weight_load(&weights[p]);
     even_share /= dop;
 
     const double small_limit = limit_of_small(weights, partitions, even_share);
     size_t smalls = 0, larges = 0, pieces = partitions;
     *schedule = (sj_schedule){0};
     for (uint32_t p = 0; p < partitions; p++) {
-        const double total = total_of(&weights[p]);
+        const double total = sj_weight_load(&weights[p]);
         if (total <= small_limit) {
             small[smalls++] = (grid){p, {1, 1}, total, false};
             small_total += total;

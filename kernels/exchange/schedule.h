@@ -14,6 +14,10 @@ typedef struct {
     double output;
 } sj_weight;
 
+SJ_INLINE double sj_weight_load(const sj_weight *weight) {
+    return weight->rows[SJ_LEFT] + weight->rows[SJ_RIGHT] + weight->output;
+}
+
 /* Whether the output far exceeds the input. A few rows may then make most of it. */
 SJ_INLINE bool sj_is_explosive(const sj_weight *weight) {
     return weight->output > 2 * (weight->rows[SJ_LEFT] + weight->rows[SJ_RIGHT]);

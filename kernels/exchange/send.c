@@ -127,7 +127,7 @@ static void send_task(void *argument, unsigned index) {
         /* Opening serves all of the thread's workers, so it comes before any one's clock starts. */
         if (!transport->open(transport, &team->threads[index], side, destinations))
             return;
-        sj_thread *thread = sj_team_enter(team, index, exchange->spec.codec);
+        sj_thread *thread = sj_team_enter(team, index);
         if (!thread)
             return;
         for (size_t worker = sj_part_start(route->dop, index, team->job.threads);

@@ -5,7 +5,7 @@
 typedef struct {
     sj_transport transport; /* first: the functions cast back */
     sj_team *team;
-    const sj_codec *codec;
+
     sj_partitioner *partitioners[2]; /* by side, then by sending thread */
     sj_marks reported[2][2];         /* by side, then by whether the replica matched */
 } thread_transport;
@@ -13,8 +13,8 @@ typedef struct {
 static bool open_side(sj_transport *transport, sj_thread *thread, sj_side side,
                       size_t destinations) {
     const thread_transport *self = (thread_transport *)transport;
-    return sj_team_open_partitioner(self->team, thread, self->partitioners[side], self->codec, side,
-                                    destinations);
+    return sj_team_open_partitioner(self->team, thread, self->partitioners[side], self->team->codec,
+                                    side, destinations);
 }
 
 static void send_rows(sj_transport *transport, const sj_thread *thread, sj_side side,
@@ -38,7 +38,7 @@ static size_t count_rows(const sj_transport *transport, sj_side side, size_t des
 
 static void open_marks(sj_transport *transport, sj_side side) {
     thread_transport *self = (thread_transport *)transport;
-    const size_t rows = self->codec->sources[side].rows;
+    const size_t rows = self->team->codec->sources[side].rows;
     for (sj_marks *marks = self->reported[side]; marks < self->reported[side] + 2; marks++)
         if (sj_marks_init(marks, rows, SJ_ANY_THREADS, &self->team->arena))
             sj_marks_clear(marks, 0, rows);
@@ -61,14 +61,13 @@ static void merged_marks(const sj_transport *transport, sj_side side, bool match
     sj_mask_and(mask, &missed_somewhere);
 }
 
-sj_transport *sj_thread_transport(sj_team *team, const sj_codec *codec) {
+sj_transport *sj_thread_transport(sj_team *team) {
     thread_transport *self = sj_arena_allocate(&team->arena, sizeof *self);
     if (self)
         *self = (thread_transport){
             {open_side, send_rows, close_side, count_rows, receive, open_marks, report,
              merged_marks},
             team,
-            codec,
             .partitioners = {sj_team_partitioners(team), sj_team_partitioners(team)}};
     return (sj_transport *)self;
 }

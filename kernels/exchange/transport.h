@@ -12,7 +12,7 @@
  * row has matched on another worker. */
 #pragma once
 
-#include "join/team.h"
+#include "join/local.h"
 
 typedef struct sj_transport sj_transport;
 
@@ -37,4 +37,4 @@ struct sj_transport {
 };
 
 /* The transport between the threads of one team, in its arena. NULL if the join has failed. */
-sj_transport *sj_thread_transport(sj_team *team, const sj_codec *codec);
+sj_transport *sj_thread_transport(sj_team *team);

@@ -47,10 +47,10 @@ static sj_partition rows_of(const weighing *self, sj_side side, uint32_t partiti
 static double run_trial(const weighing *self, sj_thread *thread, uint32_t partition) {
     const double *rows = self->weights[partition].rows;
     const sj_side build = sj_side_to_build(self->exchange, rows), probe = sj_other(build);
-    const sj_local_input input = {build, rows_of(self, build, partition), 0, self->partitions,
-                                  .expect_repeats = self->round == TRY_ALL};
+    const sj_local_input input = {build, rows_of(self, build, partition), 0, self->partitions};
+    thread->expects_repeats = self->round == TRY_ALL;
     sj_local local;
-    if (!sj_local_build(&local, &self->trial_spec, input, NULL, &thread->scratch))
+    if (!sj_local_build(&local, &self->trial_spec, input, thread))
         return 0;
     /* Match marks are right only after every probe, unless the build side is too small to matter.
      */
@@ -58,9 +58,9 @@ static double run_trial(const weighing *self, sj_thread *thread, uint32_t partit
     const sj_partition probed = sj_partition_part(
         rows_of(self, probe, partition), 0, sampled ? (uint32_t)(rows[probe] / TRIAL_PROBES) : 1,
         local.table.groups ? SJ_FINE_STRIPES : SJ_COARSE_STRIPES);
-    sj_local_start(&local, probed, &thread->scratch);
+    sj_local_start(&local, probed, thread);
     uint64_t from_probes = 0, from_marks = 0;
-    for (sj_emitted emitted; sj_local_next(&local, thread->cursor, self->trial_spec.job, &emitted);)
+    for (sj_emitted emitted; sj_local_next(&local, thread, &emitted);)
         *(local.finishing ? &from_marks : &from_probes) += emitted.count;
     thread->cursor->comparisons = 0; /* the statistics count those of the real join only */
     return (double)from_probes * rows[probe] / fmax((double)sj_partition_rows(probed), 1) +
@@ -116,7 +116,11 @@ static void count_input(weighing *self, uint32_t begin, uint32_t end) {
 }
 
 /* One worker's part in a round. In the second round it also tries its first ordinary partition. */
-static void try_partitions(weighing *self, sj_thread *thread, uint32_t begin, uint32_t end) {
+static void try_partitions(void *argument, sj_thread *thread, size_t worker) {
+    weighing *self = argument;
+    const uint32_t dop = self->exchange->route.dop;
+    const uint32_t begin = (uint32_t)sj_part_start(self->partitions, worker, dop);
+    const uint32_t end = (uint32_t)sj_part_start(self->partitions, worker + 1, dop);
     static const double LEAST_EXCESS[] = {
         [TRY_UNMISTAKABLE] = UNMISTAKABLE, [TRY_NOTICEABLE] = 1, [TRY_ALL] = -1};
     if (self->round == TRY_UNMISTAKABLE)
@@ -129,18 +133,6 @@ static void try_partitions(weighing *self, sj_thread *thread, uint32_t begin, ui
         ordinary_wanted &= stands_out;
         self->weights[p].output = run_trial(self, thread, p);
         interleave_if_explosive(self, thread, p);
-    }
-}
-
-static void round_task(void *argument, unsigned index) {
-    weighing *self = argument;
-    sj_team *team = self->exchange->team;
-    const uint32_t dop = self->exchange->route.dop;
-    sj_thread *thread = sj_team_enter(team, index, self->trial_spec.codec);
-    for (size_t worker = 0; sj_job_take(&team->job, dop, &worker);) {
-        try_partitions(self, thread, (uint32_t)sj_part_start(self->partitions, worker, dop),
-                       (uint32_t)sj_part_start(self->partitions, worker + 1, dop));
-        sj_team_book(team, thread, worker, SJ_PHASE_WEIGH);
     }
 }
 
@@ -208,7 +200,7 @@ bool sj_exchange_weigh(sj_exchange *exchange) {
 
     output_model model = {SJ_LEFT, 1};
     for (bool more = true; more; self.round++) {
-        if (!sj_job_step(&team->job, round_task, &self))
+        if (!sj_team_run(team, SJ_PHASE_WEIGH, SJ_EACH_WORKER, dop, try_partitions, &self))
             return false;
         const bool first = self.round == TRY_UNMISTAKABLE;
         more = self.round != TRY_ALL && needs_next_round(&self, first ? model : fit(&self, 1));

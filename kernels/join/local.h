@@ -4,7 +4,7 @@
  * or probe the session with batches from `probe_rows` and finish its only segment. */
 #pragma once
 
-#include "join/cursor.h"
+#include "join/team.h"
 
 typedef struct {
     sj_table table;
@@ -19,17 +19,16 @@ typedef struct {
     sj_partition rows;
     unsigned shared_bits; /* leading bits that all their codes have in common */
     size_t parts;         /* they are one of this many even parts of their side */
-    bool expect_repeats;
+
 } sj_local_input;
 
-/* Builds the table and opens its session, in an arena that it first resets. Adds any keys that it
- * compared to *comparisons. False if the join has failed. */
-bool sj_local_build(sj_local *local, const sj_spec *spec, sj_local_input input,
-                    uint64_t *comparisons, sj_arena *arena);
+/* Builds the table and opens its session, in the thread's scratch arena. False if the join has
+ * failed.
+ */
+bool sj_local_build(sj_local *local, const sj_spec *spec, sj_local_input input, sj_thread *thread);
 
-/* Takes the partition's probe rows. A merge join sorts them into `arena`. */
-void sj_local_start(sj_local *local, sj_partition probe_rows, sj_arena *arena);
+/* Takes the partition's probe rows. A merge join sorts them first. */
+void sj_local_start(sj_local *local, sj_partition probe_rows, sj_thread *thread);
 
-/* As sj_probe_next, over every probe row and then the match marks. The cursor must be exhausted at
- * first. */
-bool sj_local_next(sj_local *local, sj_probe_cursor *cursor, sj_job *job, sj_emitted *emitted);
+/* As sj_probe_next, over every probe row and then the match marks. It uses the thread's cursor. */
+bool sj_local_next(sj_local *local, sj_thread *thread, sj_emitted *emitted);

@@ -39,7 +39,7 @@ void sj_team_end_planning(sj_team *team) {
     team->job.parallel_seconds = 0;
 }
 
-sj_thread *sj_team_enter(sj_team *team, unsigned thread, const sj_codec *codec) {
+sj_thread *sj_team_enter(sj_team *team, unsigned thread) {
     sj_thread *self = &team->threads[thread];
     if (!self->encoder) { /* allocated by the thread itself, so that it touches the pages first */
         self->encoder = sj_arena_allocate(&self->arena, sizeof *self->encoder);
@@ -47,7 +47,7 @@ sj_thread *sj_team_enter(sj_team *team, unsigned thread, const sj_codec *codec) 
     }
     if (!self->encoder || !self->cursor)
         return NULL;
-    sj_probe_cursor_init(self->cursor, codec, thread);
+    sj_probe_cursor_init(self->cursor, team->codec, thread);
     self->booked_time = sj_now();
     return self;
 }
@@ -67,6 +67,44 @@ void sj_team_book(sj_team *team, sj_thread *thread, size_t worker, sj_phase phas
     thread->cursor->comparisons = 0;
 }
 
+typedef struct {
+    sj_team *team;
+    sj_phase phase;
+    sj_dealing dealing;
+    size_t items;
+    sj_item_task *task;
+    void *argument;
+} step;
+
+static void end_work(const step *self, sj_thread *thread) {
+    sj_output_flush(&thread->output);
+    if (self->phase != SJ_NO_PHASE)
+        sj_team_book(self->team, thread, thread->output.worker, self->phase);
+}
+
+static void run_step(void *argument, unsigned index) {
+    const step *self = argument;
+    sj_thread *thread = sj_team_enter(self->team, index);
+    if (!thread)
+        return;
+    if (self->dealing == SJ_EACH_THREAD)
+        self->task(self->argument, thread, index);
+    else
+        for (size_t item = 0; sj_job_take(&self->team->job, self->items, &item);) {
+            thread->output.worker = self->dealing == SJ_EACH_WORKER ? (unsigned)item : index;
+            self->task(self->argument, thread, item);
+            if (self->dealing == SJ_EACH_WORKER)
+                end_work(self, thread);
+        }
+    if (self->dealing != SJ_EACH_WORKER)
+        end_work(self, thread);
+}
+
+bool sj_team_run(sj_team *team, sj_phase phase, sj_dealing dealing, size_t items,
+                 sj_item_task *task, void *argument) {
+    return sj_job_step(&team->job, run_step, &(step){team, phase, dealing, items, task, argument});
+}
+
 sj_partitioner *sj_team_partitioners(sj_team *team) {
     return sj_arena_zeroed(&team->arena, team->job.threads * sizeof(sj_partitioner));
 }
@@ -74,8 +112,7 @@ sj_partitioner *sj_team_partitioners(sj_team *team) {
 sj_partitioner *sj_team_open_partitioner(const sj_team *team, sj_thread *thread,
                                          sj_partitioner *partitioners, const sj_codec *codec,
                                          sj_side side, size_t destinations) {
-    if (!thread)
-        return NULL;
+
     const size_t rows = codec->sources[side].rows;
     const bool streaming = sj_tune_streaming(team->caches, rows * sj_encoded_row_bytes(codec));
     sj_partitioner *own = &partitioners[thread->index];
@@ -87,11 +124,37 @@ sj_partitioner *sj_team_open_partitioner(const sj_team *team, sj_thread *thread,
                : NULL;
 }
 
-bool sj_thread_build(sj_thread *thread, sj_local *local, const sj_spec *spec,
-                     sj_local_input input) {
-    input.expect_repeats = thread->saw_repeats;
-    if (!sj_local_build(local, spec, input, &thread->cursor->comparisons, &thread->scratch))
-        return false;
-    thread->saw_repeats = local->table.key_counts[0] < sj_partition_rows(input.rows);
-    return true;
+typedef struct {
+    sj_team *team;
+    const sj_spec *spec;
+    sj_side side;
+    size_t partitions;
+    sj_partitioner *partitioners;
+} split;
+
+static void split_part(void *argument, sj_thread *thread, size_t part) {
+    const split *self = argument;
+    const sj_spec *spec = self->spec;
+    const size_t rows = spec->codec->sources[self->side].rows;
+    const size_t end = sj_part_start(rows, part + 1, spec->job->threads);
+    sj_partitioner *to = sj_team_open_partitioner(self->team, thread, self->partitioners,
+                                                  spec->codec, self->side, self->partitions);
+    if (!to)
+        return;
+    for (size_t row = sj_part_start(rows, part, spec->job->threads);
+         row < end && sj_job_alive(spec->job);) {
+        const sj_scanned scanned =
+            sj_scan(thread->encoder, spec->codec, &spec->rule, self->side, NULL, &row, end);
+        sj_output_add_alone(&thread->output, self->side, scanned.unmatched,
+                            scanned.unmatched_count);
+        sj_partitioner_split(to, scanned.batch);
+    }
+    sj_partitioner_finish(to);
+}
+
+sj_partitioner *sj_team_split(sj_team *team, sj_phase phase, const sj_spec *spec, sj_side side,
+                              size_t partitions) {
+    split self = {team, spec, side, partitions, sj_team_partitioners(team)};
+    return sj_team_run(team, phase, SJ_EACH_THREAD, 0, split_part, &self) ? self.partitioners
+                                                                          : NULL;
 }
