@@ -103,7 +103,7 @@ sj_status sj_context_leave(sj_context *context, sj_status status) {
     if (status == SJ_NO_MEMORY)
         sj_memory_trim(context->memory);
     else
-        sj_memory_rest(context->memory);
+        sj_memory_lend_idle(context->memory);
     const int cancel_state = context->cancel_state;
     sj_lock_release(&context->lock);
     pthread_setcancelstate(cancel_state, NULL);

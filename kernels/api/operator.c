@@ -14,7 +14,7 @@ void *sj_handle_allocate(sj_memory *memory, size_t size, sj_error *error) {
 
 void sj_handle_free(sj_memory *memory, void *handle, size_t size) {
     sj_memory_free(memory, handle, size);
-    sj_memory_rest(memory);
+    sj_memory_lend_idle(memory);
     sj_memory_drop(memory);
 }
 

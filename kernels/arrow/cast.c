@@ -66,10 +66,9 @@ bool sj_cast(const sj_source *source, size_t column, const sj_type types[2], sj_
     *flat = (sj_column){"", source->rows, to, validity};
 
     sj_value values[SJ_BATCH];
-    slice->fault = SJ_SLICE_SOUND;
+    slice->fault = SJ_SLICE_OK;
     for (size_t row = 0; row < source->rows && !slice->fault; row += slice->count) {
-        sj_slice_open(slice, &types[0], source, column,
-                      sj_source_stretch(source, row, source->rows));
+        sj_slice_open(slice, &types[0], source, column, sj_source_range(source, row, source->rows));
         if (wanted.values.layout != SJ_LAYOUT_NONE) /* in the null type, no value fits */
             sj_slice_values(slice, values);
         if (width == 4)

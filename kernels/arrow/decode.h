@@ -36,7 +36,7 @@ SJ_INLINE uint64_t float_word(uint64_t bits, size_t width) {
 SJ_INLINE uint64_t word_at(sj_layout layout, size_t width, const void *values, size_t at) {
     if (layout == SJ_LAYOUT_BITS)
         return sj_bit(values, at);
-    if (layout == SJ_LAYOUT_TRUTH)
+    if (layout == SJ_LAYOUT_BOOL8)
         return sj_load(values, at, 1) != 0;
     const uint64_t bits = sj_load(values, at, width), sign = UINT64_C(1) << (8 * width - 1);
     if (layout == SJ_LAYOUT_FLOAT)

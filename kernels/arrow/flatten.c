@@ -27,7 +27,7 @@ static bool copy_rows(const copier *self) {
     sj_slice slice;
     for (size_t row = 0; row < self->source.rows;) {
         sj_slice_open(&slice, &self->type, &self->source, self->column,
-                      sj_source_stretch(&self->source, row, self->source.rows));
+                      sj_source_range(&self->source, row, self->source.rows));
         if (self->as_spans)
             sj_slice_values(&slice, (sj_value *)self->values + row);
         if (slice.fault)

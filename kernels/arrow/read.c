@@ -32,8 +32,8 @@ void sj_read_words(sj_storage storage, const void *values, size_t first, const u
         words_by_width(SJ_LAYOUT_UNSIGNED, storage.width, values, first, picks, n, out);
     else if (storage.layout == SJ_LAYOUT_FLOAT)
         words_by_width(SJ_LAYOUT_FLOAT, storage.width, values, first, picks, n, out);
-    else if (storage.layout == SJ_LAYOUT_TRUTH)
-        words_body(SJ_LAYOUT_TRUTH, 1, values, first, picks, n, out);
+    else if (storage.layout == SJ_LAYOUT_BOOL8)
+        words_body(SJ_LAYOUT_BOOL8, 1, values, first, picks, n, out);
     else
         words_body(SJ_LAYOUT_BITS, 1, values, first, picks, n, out);
 }
@@ -84,8 +84,8 @@ static void open_dictionary(sj_slice *slice, sj_storage indices) {
             picks[i] += offset;
     slice->column = dictionary;
     slice->picked = true;
-    slice->blank |= dictionary->length == 0;
-    if (!dictionary->validity || slice->blank)
+    slice->all_null |= dictionary->length == 0;
+    if (!dictionary->validity || slice->all_null)
         return;
     slice->nullable = true;
     for (size_t i = 0; i < slice->count; i++)
@@ -94,21 +94,21 @@ static void open_dictionary(sj_slice *slice, sj_storage indices) {
 }
 
 void sj_slice_open(sj_slice *slice, const sj_type *type, const sj_source *source, size_t key,
-                   sj_stretch stretch) {
-    const sj_column *column = sj_source_column(source, stretch.chunk, key);
+                   sj_chunk_range range) {
+    const sj_column *column = sj_source_column(source, range.chunk, key);
     slice->type = type;
     slice->column = column;
-    slice->first = column->offset + stretch.first;
-    slice->count = stretch.count;
+    slice->first = column->offset + range.first;
+    slice->count = range.count;
     slice->nullable = column->validity != NULL;
-    slice->blank = type->values.layout == SJ_LAYOUT_NONE;
+    slice->all_null = type->values.layout == SJ_LAYOUT_NONE;
     slice->picked = false;
-    slice->fault = SJ_SLICE_SOUND;
+    slice->fault = SJ_SLICE_OK;
     if (slice->nullable)
         sj_mask_load(&slice->valid, column->validity, slice->first, slice->count);
-    for (size_t level = 0; slice->column->dictionary && !slice->blank; level++)
+    for (size_t level = 0; slice->column->dictionary && !slice->all_null; level++)
         open_dictionary(slice, type->indices[level]);
-    if (slice->blank) {
+    if (slice->all_null) {
         slice->nullable = true;
         sj_mask_fill(&slice->valid, false);
     }
@@ -118,7 +118,7 @@ const void *sj_slice_words(const sj_slice *slice, size_t native_width, uint64_t 
                            size_t *width) {
     const sj_storage storage = slice->type->values;
     *width = 8;
-    if (slice->blank)
+    if (slice->all_null)
         return memset(scratch, 0, slice->count * sizeof *scratch);
     if (!slice->picked && storage.layout != SJ_LAYOUT_FLOAT &&
         (storage.width == 8 || storage.width == native_width)) {
@@ -228,7 +228,7 @@ static void read_numbers(sj_slice *slice, sj_value *values) {
 
 void sj_slice_values(sj_slice *slice, sj_value *values) {
     const sj_storage storage = slice->type->values;
-    if (slice->blank)
+    if (slice->all_null)
         for (size_t i = 0; i < slice->count; i++)
             values[i].bytes = EMPTY;
     else if (storage.layout == SJ_LAYOUT_VIEWS)
@@ -247,7 +247,7 @@ void sj_slice_values(sj_slice *slice, sj_value *values) {
 
 sj_ahead sj_slice_ahead(const sj_slice *slice, const sj_value *values) {
     const sj_storage storage = slice->type->values;
-    if (slice->blank || slice->picked || storage.layout == SJ_LAYOUT_BITS || storage.width == 0)
+    if (slice->all_null || slice->picked || storage.layout == SJ_LAYOUT_BITS || storage.width == 0)
         return (sj_ahead){(const char *)NO_BYTES, 0};
     const sj_bytes *last = &values[slice->count - 1].bytes;
     if (storage.layout == SJ_LAYOUT_OFFSETS)

@@ -22,7 +22,7 @@ typedef union {
 } sj_value;
 
 typedef enum {
-    SJ_SLICE_SOUND,
+    SJ_SLICE_OK,
     SJ_SLICE_MALFORMED,   /* an offset, a view or an index is out of bounds */
     SJ_SLICE_INCOMPARABLE /* a value is no 128-bit integer, and its type has no stand-ins */
 } sj_slice_fault;
@@ -33,16 +33,16 @@ typedef struct {
     const sj_column *column; /* holds the values: the innermost dictionary, if there are any */
     size_t first, count;
     bool nullable; /* if false, no row is NULL and `valid` is not filled in */
-    bool blank;    /* all NULL, and there are no values to read */
+    bool all_null; /* all NULL, and there are no values to read */
     bool picked;   /* the values are at picks[], not from `first` on */
     sj_slice_fault fault;
     sj_mask valid;
     uint64_t picks[SJ_BATCH];
 } sj_slice;
 
-/* Opens column `key` for the rows of `stretch`. May set slice->fault. */
+/* Opens column `key` for the rows of `range`. May set slice->fault. */
 void sj_slice_open(sj_slice *slice, const sj_type *type, const sj_source *source, size_t key,
-                   sj_stretch stretch);
+                   sj_chunk_range range);
 
 /* Reads numbers of at most 64 bits that need no change of unit. Returns an array of *width-byte
  * elements: the column's own buffer if it holds consecutive integers of 8 or `native_width` bytes,

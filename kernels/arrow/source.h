@@ -43,11 +43,11 @@ bool sj_source_may_hold_nulls(const sj_source *source, size_t key);
 /* Consecutive rows of one chunk. `first` counts from the start of the chunk. */
 typedef struct {
     size_t chunk, first, count;
-} sj_stretch;
+} sj_chunk_range;
 
-/* The stretch that starts at row `begin`: at most SJ_BATCH rows, and none from `end` on. */
-SJ_INLINE sj_stretch sj_source_stretch(const sj_source *source, size_t begin, size_t end) {
+/* The range that starts at row `begin`: at most SJ_BATCH rows, and none from `end` on. */
+SJ_INLINE sj_chunk_range sj_source_range(const sj_source *source, size_t begin, size_t end) {
     const size_t chunk = sj_source_chunk(source, begin);
-    return (sj_stretch){chunk, begin - source->starts[chunk],
-                        sj_min(sj_min(end, source->starts[chunk + 1]) - begin, SJ_BATCH)};
+    return (sj_chunk_range){chunk, begin - source->starts[chunk],
+                            sj_min(sj_min(end, source->starts[chunk + 1]) - begin, SJ_BATCH)};
 }

@@ -207,7 +207,7 @@ bool sj_type_of(const sj_column *column, sj_type *type) {
     add_to_name(type, " as ", type->extension, "");
     if (strcmp(type->extension, "arrow.bool8") == 0 && strcmp(format, "c") == 0) {
         type->meaning = SJ_MEANS_BOOLEAN;
-        type->values.layout = SJ_LAYOUT_TRUTH;
+        type->values.layout = SJ_LAYOUT_BOOL8;
         type->extension = "";
     }
     return !colon || apply_parameters(colon + 1, type);

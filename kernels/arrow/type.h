@@ -6,7 +6,7 @@
 typedef enum {
     SJ_LAYOUT_NONE, /* the null type */
     SJ_LAYOUT_BITS,
-    SJ_LAYOUT_TRUTH, /* a byte that is true unless it is zero */
+    SJ_LAYOUT_BOOL8, /* a byte that is true unless it is zero */
     SJ_LAYOUT_SIGNED,
     SJ_LAYOUT_UNSIGNED,
     SJ_LAYOUT_FLOAT,

@@ -44,7 +44,7 @@ static size_t retain_limit(const sj_memory *memory) {
  * default memory limit of a join that already holds `used` bytes: nine tenths of what is available,
  * plus those bytes and the retained ones. */
 static size_t survey(sj_memory *memory, size_t used) {
-    const sj_room room = sj_find_room();
+    const sj_headroom room = sj_find_headroom();
     const size_t own = memory->retained + used;
     const size_t available = room.pages - sj_min(room.pages, memory->ever_lent);
     memory->default_limit = sj_min((available + own) / RETAINED_PART_OF_PAGES,
@@ -209,7 +209,7 @@ static void lend(sj_memory *memory) {
         }
 }
 
-void sj_memory_rest(sj_memory *memory) {
+void sj_memory_lend_idle(sj_memory *memory) {
     lock(memory);
     evict(memory, retain_limit(memory));
     lend(memory);

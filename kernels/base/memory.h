@@ -40,7 +40,7 @@ size_t sj_memory_trim(sj_memory *memory);
 void sj_memory_set_retain_limit(sj_memory *memory, size_t bytes);
 
 /* For the end of a call: frees the slabs over the retain limit, and lends most of the others. */
-void sj_memory_rest(sj_memory *memory);
+void sj_memory_lend_idle(sj_memory *memory);
 
 /* Zeroed memory for bookkeeping, straight from the allocator and charged to no budget. */
 void *sj_memory_allocate(sj_memory *memory, size_t size);

@@ -126,9 +126,9 @@ static size_t left_to_commit(void) {
                    read_kib("meminfo", "Committed_AS:", 0));
 }
 
-sj_room sj_find_room(void) {
+sj_headroom sj_find_headroom(void) {
     const size_t physical = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    return (sj_room){
+    return (sj_headroom){
         .pages = sj_min(read_kib("meminfo", "MemAvailable:", physical),
                         tightest(MEMORY, SJ_COUNT(MEMORY), memory_left)),
         .addresses = sj_min(left_to_commit(), sj_min(sj_addresses_left(),
@@ -136,7 +136,7 @@ sj_room sj_find_room(void) {
 }
 
 size_t sj_available_memory(void) {
-    const sj_room room = sj_find_room();
+    const sj_headroom room = sj_find_headroom();
     return sj_min(room.pages, room.addresses);
 }
 

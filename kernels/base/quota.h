@@ -10,12 +10,12 @@ typedef struct {
     /* Bytes of address space, under ulimit or strict overcommit; otherwise SJ_UNLIMITED. Only
      * unmapping gives these back. */
     size_t addresses;
-} sj_room;
+} sj_headroom;
 
 /* No limit. It is well below SIZE_MAX so that sizes can be added to it. */
 #define SJ_UNLIMITED (SIZE_MAX / 4)
 
-sj_room sj_find_room(void);
+sj_headroom sj_find_headroom(void);
 
 /* The bytes of address space left under ulimit -v alone. */
 size_t sj_addresses_left(void);

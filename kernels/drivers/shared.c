@@ -16,10 +16,10 @@ bool sj_shared_scan_probe(const sj_shared *shared, sj_thread *thread, sj_range *
         const size_t length =
             sj_clamp(sj_round_up(rows / spec->job->threads / MORSELS_PER_THREAD, SJ_BATCH),
                      SJ_BATCH, LARGEST_MORSEL);
-        size_t ticket = 0;
-        if (!sj_job_take(spec->job, sj_divide_up(rows, length), &ticket))
+        size_t item = 0;
+        if (!sj_job_take(spec->job, sj_divide_up(rows, length), &item))
             return false;
-        *morsel = (sj_range){ticket * length, sj_min(rows, (ticket + 1) * length)};
+        *morsel = (sj_range){item * length, sj_min(rows, (item + 1) * length)};
         note_scanned(&shared->team->workers[thread->index], shared->probe,
                      morsel->end - morsel->begin);
     }

@@ -117,7 +117,7 @@ bool sj_shared_choose_one_table(sj_shared *shared) {
     const size_t wanted = sj_clamp(probe_rows / ROWS_PER_SAMPLED, SJ_BATCH / 8, LARGEST_SAMPLE);
     const sj_sample sample =
         sj_sample_take(team->threads[0].encoder, codec, shared->probe, wanted, &team->arena);
-    const size_t with_key = probe_rows * sample.batch.count / sj_max(sample.looked_at, 1);
+    const size_t with_key = probe_rows * sample.batch.count / sj_max(sample.sampled_rows, 1);
     costs.lookups = (double)with_key * consider_filter(shared, costs.bytes, sample.batch, with_key);
     costs.filtered = shared->filtered;
     costs.new_lines = shared->filtered ? 1 : share_of_new_lines(shared, sample.batch);

@@ -66,12 +66,12 @@ static void find_in_sample(const sj_planning *planning, sj_side side, double sha
         key->last_row = sample.batch.rows[i];
     }
 
-    const double sampled = (double)sample.looked_at;
+    const double sampled = (double)sample.sampled_rows;
     for (const sampled_key *key = seen; key < seen + distinct; key++) {
         /* The sample is made of short stretches of rows. In sorted input even a rare key can fill
          * one stretch, so a popular key must be seen in two. */
         if (key->hits >= LEAST_HITS && key->hits >= share * sampled &&
-            key->last_row - key->first_row >= SJ_SAMPLE_RUN)
+            key->last_row - key->first_row >= SJ_SAMPLE_STRETCH)
             list->keys[list->count++] = (sj_popular_key){
                 key->code, key->hits / sampled * (double)rows, side, planning->options->dop};
     }

@@ -25,7 +25,7 @@ static size_t estimate_rows_sent(const sj_exchange *exchange, sj_thread *thread,
     const sj_sample sample =
         sj_sample_take(thread->encoder, codec, side, SAMPLED_ROWS, &thread->scratch);
     return rows_sent(exchange, side, sample.batch) * codec->sources[side].rows /
-           sj_max(sample.looked_at, 1);
+           sj_max(sample.sampled_rows, 1);
 }
 
 static size_t count_rows_sent(const sj_exchange *exchange, sj_thread *thread, sj_side side) {

@@ -8,7 +8,7 @@
 static unsigned bits_in_domain(sj_storage storage, bool signed_domain) {
     if (storage.layout == SJ_LAYOUT_FLOAT)
         return 64;
-    if (storage.layout == SJ_LAYOUT_BITS || storage.layout == SJ_LAYOUT_TRUTH ||
+    if (storage.layout == SJ_LAYOUT_BITS || storage.layout == SJ_LAYOUT_BOOL8 ||
         storage.layout == SJ_LAYOUT_NONE)
         return 1;
     return 8 * (unsigned)storage.width + (signed_domain && storage.layout == SJ_LAYOUT_UNSIGNED);
@@ -128,7 +128,7 @@ bool sj_codec_accept(const sj_codec *codec, const sj_slice *slice, sj_side side,
                 "cast one of them",
                 sj_side_name(side), key + 1, slice->type->name,
                 codec->fields[key].types[sj_other(side)].name);
-    return slice->fault == SJ_SLICE_SOUND;
+    return slice->fault == SJ_SLICE_OK;
 }
 
 bool sj_codec_any_null(const sj_codec *codec, sj_side side) {
@@ -140,7 +140,7 @@ bool sj_codec_any_null(const sj_codec *codec, sj_side side) {
             sj_source_may_hold_nulls(source, codec->fields[key].column) ? source->rows : 0;
         for (size_t row = 0; row < rows; row += slice.count) {
             sj_slice_open(&slice, type, source, codec->fields[key].column,
-                          sj_source_stretch(source, row, rows));
+                          sj_source_range(source, row, rows));
             if (slice.nullable && sj_mask_count(&slice.valid, slice.count) < slice.count)
                 return true;
         }

@@ -27,7 +27,9 @@ static void find_places(const sj_source *source, size_t key, const uint32_t *res
         found->columns[i] = column;
         found->at[i] = offset + (rows[i] - start);
     }
-    for (size_t i = 0; elsewhere && i < n; i++) {
+    if (!elsewhere)
+        return;
+    for (size_t i = 0; i < n; i++) {
         const size_t own = sj_source_chunk(source, rows[i]);
         found->columns[i] = sj_source_column(source, own, key);
         found->at[i] = found->columns[i]->offset + rows[i] - source->starts[own];

@@ -8,13 +8,12 @@ enum { LEAST_ROWS_PER_ENTRY = 2 };
 /* Compares buffers, because chunks that share a dictionary usually each have their own sj_column
  * for it. */
 static bool same_dictionary(const sj_column *a, const sj_column *b, sj_layout layout) {
-    bool same = a->values == b->values && a->validity == b->validity && a->offset == b->offset &&
-                a->length == b->length &&
-                (layout != SJ_LAYOUT_VIEWS || a->data_count == b->data_count);
+    const bool same = a->values == b->values && a->validity == b->validity &&
+                      a->offset == b->offset && a->length == b->length &&
+                      (layout != SJ_LAYOUT_VIEWS || a->data_count == b->data_count);
     const size_t buffers = layout == SJ_LAYOUT_VIEWS ? a->data_count : layout == SJ_LAYOUT_OFFSETS;
-    for (size_t i = 0; same && a->length && i < buffers; i++)
-        same = a->data[i] == b->data[i];
-    return same;
+    return same &&
+           (!a->length || !buffers || memcmp(a->data, b->data, buffers * sizeof *a->data) == 0);
 }
 
 /* Returns the word of each entry, or NULL if an entry is faulty. The rows are then encoded one by
@@ -25,9 +24,11 @@ static const uint64_t *encode_entries(const sj_codec *codec, const sj_field *fie
     uint64_t *words = sj_arena_allocate(arena, dictionary->length * sizeof *words);
     sj_value values[SJ_BATCH];
     sj_slice slice;
-    for (size_t first = 0; words && first < dictionary->length; first += SJ_BATCH) {
+    if (!words)
+        return NULL;
+    for (size_t first = 0; first < dictionary->length; first += SJ_BATCH) {
         const size_t n = sj_min(dictionary->length - first, SJ_BATCH);
-        sj_slice_open(&slice, &field->types[side], &entries, 0, (sj_stretch){0, first, n});
+        sj_slice_open(&slice, &field->types[side], &entries, 0, (sj_chunk_range){0, first, n});
         sj_slice_values(&slice, values);
         if (slice.fault)
             return NULL;
@@ -43,7 +44,9 @@ static const uint64_t **encode_column(const sj_codec *codec, const sj_field *fie
     const sj_source *source = &codec->sources[side];
     const size_t chunks = source->input->chunks;
     const uint64_t **by_chunk = sj_arena_zeroed(arena, chunks * sizeof *by_chunk);
-    for (size_t first = 0, end = 1; by_chunk && first < chunks; first = end++) {
+    if (!by_chunk)
+        return NULL;
+    for (size_t first = 0, end = 1; first < chunks; first = end++) {
         const sj_column *dictionary = sj_innermost(sj_source_column(source, first, field->column));
         while (end < chunks &&
                same_dictionary(dictionary,

@@ -53,7 +53,7 @@ static raw_words read_field(sj_encoder *self, const sj_codec *codec, const sj_fi
             sj_slice_words(slice, sj_field_native_width(field), self->field_words, &raw.width);
         return raw;
     }
-    if (dictionary_words && !slice->blank) {
+    if (dictionary_words && !slice->all_null) {
         for (size_t i = 0, n = slice->count, offset = slice->column->offset; i < n; i++)
             self->field_words[i] = dictionary_words[slice->picks[i] - offset];
     } else {
@@ -132,9 +132,9 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, s
                      size_t end, bool want_null_rows) {
     const sj_primitives *simd = codec->simd;
     const sj_source *source = &codec->sources[side];
-    const sj_stretch stretch = sj_source_stretch(source, *row, end);
+    const sj_chunk_range range = sj_source_range(source, *row, end);
     const uint32_t first_row = (uint32_t)*row;
-    const size_t n = stretch.count;
+    const size_t n = range.count;
     *row += n;
 
     sj_encoded encoded = {sj_batch_of(&encoder->codes, encoder->rows, 0),
@@ -146,13 +146,13 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, s
     sj_mask_fill(&valid, true);
     for (size_t key = 0; key < codec->count; key++) {
         const sj_field *field = &codec->fields[key];
-        sj_slice_open(&encoder->slice, &field->types[side], source, field->column, stretch);
+        sj_slice_open(&encoder->slice, &field->types[side], source, field->column, range);
         const uint64_t *const *by_chunk = field->dictionary_words[side];
         if (records)
             sj_records_write(codec, field, &encoder->slice, encoder->values, encoder->field_words,
                              records);
         else
-            raw = read_field(encoder, codec, field, by_chunk ? by_chunk[stretch.chunk] : NULL);
+            raw = read_field(encoder, codec, field, by_chunk ? by_chunk[range.chunk] : NULL);
         if (!sj_codec_accept(codec, &encoder->slice, side, key))
             return encoded;
         if (key == 0 && (records || !codec->hashed))
@@ -189,15 +189,14 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, s
 
 void sj_encode_prefetch(const sj_codec *codec, sj_side side, size_t row, size_t count) {
     const sj_source *source = &codec->sources[side];
-    const sj_stretch stretch = sj_source_stretch(source, row, sj_min(row + count, source->rows));
+    const sj_chunk_range range = sj_source_range(source, row, sj_min(row + count, source->rows));
     for (size_t key = 0; key < codec->count; key++) {
         const sj_type *type = &codec->fields[key].types[side];
-        const sj_column *column =
-            sj_source_column(source, stretch.chunk, codec->fields[key].column);
-        const size_t first = column->offset + stretch.first;
+        const sj_column *column = sj_source_column(source, range.chunk, codec->fields[key].column);
+        const size_t first = column->offset + range.first;
         const size_t width = column->dictionary ? type->indices->width : type->values.width;
         sj_prefetch(column->values, first * width);
-        sj_prefetch(column->values, (first + stretch.count) * width - 1);
+        sj_prefetch(column->values, (first + range.count) * width - 1);
         sj_prefetch(column->validity ? column->validity : column->values, first / 8);
     }
 }

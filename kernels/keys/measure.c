@@ -77,10 +77,10 @@ static void measure_rows(measurement *self, size_t begin, size_t end, sj_extent 
     const sj_source *source = &codec->sources[self->side];
     sj_slice slice;
     while (begin < end && !atomic_load_explicit(&self->useless, memory_order_relaxed)) {
-        const sj_stretch stretch = sj_source_stretch(source, begin, end);
+        const sj_chunk_range range = sj_source_range(source, begin, end);
         for (size_t key = 0; key < codec->count; key++) {
             const sj_field *field = &codec->fields[key];
-            sj_slice_open(&slice, &field->types[self->side], source, field->column, stretch);
+            sj_slice_open(&slice, &field->types[self->side], source, field->column, range);
             if (field->form == SJ_FORM_WORDS)
                 measure_words(codec, field, &slice, &extents[key]);
             else
@@ -90,7 +90,7 @@ static void measure_rows(measurement *self, size_t begin, size_t end, sj_extent 
         }
         if (sj_total_bits(codec, extents) > self->useful_bits)
             atomic_store_explicit(&self->useless, true, memory_order_relaxed);
-        begin += stretch.count;
+        begin += range.count;
     }
 }
 

@@ -35,7 +35,7 @@ static void measure_task(void *argument, unsigned thread) {
         const size_t end = sj_min(source->rows, (morsel + 1) * MORSEL);
         for (size_t row = morsel * MORSEL; row < end; row += slice.count) {
             sj_slice_open(&slice, &self->field->types[self->side], source, self->field->column,
-                          sj_source_stretch(source, row, end));
+                          sj_source_range(source, row, end));
             sj_slice_values(&slice, values);
             for (size_t i = 0; i < slice.count; i++) {
                 seen.longest = sj_max(seen.longest, values[i].bytes.size);

@@ -2,29 +2,33 @@
 
 #include "base/hash.h"
 
-enum { RUNS_AHEAD = 8 }; /* the prefetch distance, in strata */
+enum { STRATA_AHEAD = 8 }; /* the prefetch distance, in strata */
 
-/* The first row that is sampled from stratum `run` of `runs`. */
-static size_t run_start(size_t rows, size_t runs, size_t run) {
-    const size_t first = sj_part_start(rows, run, runs);
-    const size_t stratum = sj_part_start(rows, run + 1, runs) - first;
-    const size_t places = stratum - sj_min(stratum, SJ_SAMPLE_RUN) + 1;
-    return first + sj_scale(sj_mix32((uint32_t)run + 1), 1, (uint32_t)places);
+/* The first row that is sampled from one of the strata. */
+static size_t first_sampled(size_t rows, size_t strata, size_t stratum) {
+    const size_t first = sj_part_start(rows, stratum, strata);
+    const size_t length = sj_part_start(rows, stratum + 1, strata) - first;
+    const size_t places = length - sj_min(length, SJ_SAMPLE_STRETCH) + 1;
+    return first + sj_scale(sj_mix32((uint32_t)stratum + 1), 1, (uint32_t)places);
 }
 
 sj_sample sj_sample_take(sj_encoder *encoder, const sj_codec *codec, sj_side side, size_t wanted,
                          sj_arena *arena) {
     const size_t rows = codec->sources[side].rows, width = codec->width;
-    const size_t runs = sj_divide_up(sj_min(rows, wanted), SJ_SAMPLE_RUN);
-    char *codes = sj_arena_allocate(arena, runs * SJ_SAMPLE_RUN * width);
-    uint32_t *numbers = sj_arena_allocate(arena, runs * SJ_SAMPLE_RUN * sizeof *numbers);
+    const size_t strata = sj_divide_up(sj_min(rows, wanted), SJ_SAMPLE_STRETCH);
+    char *codes = sj_arena_allocate(arena, strata * SJ_SAMPLE_STRETCH * width);
+    uint32_t *numbers = sj_arena_allocate(arena, strata * SJ_SAMPLE_STRETCH * sizeof *numbers);
     sj_sample sample = {.batch = sj_batch_of(codes, numbers, 0)};
-    for (size_t run = 0; codes && numbers && run < runs; run++) {
-        if (run + RUNS_AHEAD < runs)
-            sj_encode_prefetch(codec, side, run_start(rows, runs, run + RUNS_AHEAD), SJ_SAMPLE_RUN);
-        size_t row = run_start(rows, runs, run);
-        const size_t end = sj_min(row + SJ_SAMPLE_RUN, sj_part_start(rows, run + 1, runs));
-        sample.looked_at += end - row;
+    if (!codes || !numbers)
+        return sample;
+    for (size_t stratum = 0; stratum < strata; stratum++) {
+        if (stratum + STRATA_AHEAD < strata)
+            sj_encode_prefetch(codec, side, first_sampled(rows, strata, stratum + STRATA_AHEAD),
+                               SJ_SAMPLE_STRETCH);
+        size_t row = first_sampled(rows, strata, stratum);
+        const size_t end =
+            sj_min(row + SJ_SAMPLE_STRETCH, sj_part_start(rows, stratum + 1, strata));
+        sample.sampled_rows += end - row;
         while (row < end) {
             const sj_batch part = sj_encode(encoder, codec, side, &row, end, false).batch;
             memcpy(codes + sample.batch.count * width, part.codes, part.count * width);

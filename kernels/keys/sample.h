@@ -8,11 +8,11 @@
 #include "keys/encode.h"
 
 /* The rows taken from each stratum: one cache line of 64-bit keys. */
-enum { SJ_SAMPLE_RUN = 8 };
+enum { SJ_SAMPLE_STRETCH = 8 };
 
 typedef struct {
-    sj_batch batch;   /* the rows that have a key, in order; may be longer than SJ_BATCH */
-    size_t looked_at; /* the rows sampled, including those that `batch` leaves out */
+    sj_batch batch;      /* the rows that have a key, in order; may be longer than SJ_BATCH */
+    size_t sampled_rows; /* the rows sampled, including those that `batch` leaves out */
 } sj_sample;
 
 /* Samples about `wanted` rows, or the whole side if it is smaller. Empty if the join fails. */

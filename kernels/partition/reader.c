@@ -1,34 +1,34 @@
 #include "partition/reader.h"
 
-/* A partition is cut into ways * stripes equal stripes, which are dealt to the parts in turn. The
+/* A partition is cut into parts * stripes equal stripes, which are dealt to the parts in turn. The
  * rows left over at the end are split evenly, as one last stripe for each part. */
-static size_t stripe_rows(const sj_partition *part) {
-    return part->stripes ? part->length / part->ways / part->stripes : 0;
+static size_t stripe_rows(const sj_partition *from) {
+    return from->stripes ? from->length / from->parts / from->stripes : 0;
 }
 
-/* Where the share of part `way` in the left-over rows begins. */
-static size_t remainder_start(const sj_partition *part, size_t way) {
-    const size_t striped = stripe_rows(part) * part->ways * part->stripes;
-    return striped + sj_part_start(part->length - striped, way, part->ways);
+/* Where the share of part `part` in the left-over rows begins. */
+static size_t remainder_start(const sj_partition *from, size_t part) {
+    const size_t striped = stripe_rows(from) * from->parts * from->stripes;
+    return striped + sj_part_start(from->length - striped, part, from->parts);
 }
 
 size_t sj_partition_rows(sj_partition partition) {
-    if (partition.ways)
+    if (partition.parts)
         return stripe_rows(&partition) * partition.stripes +
-               remainder_start(&partition, partition.way + 1) -
-               remainder_start(&partition, partition.way);
+               remainder_start(&partition, partition.part + 1) -
+               remainder_start(&partition, partition.part);
     size_t rows = 0;
     for (size_t i = 0; i < partition.count; i++)
         rows += partition.partitioners[i].lists[partition.destination].rows;
     return rows;
 }
 
-sj_partition sj_partition_part(sj_partition whole, uint32_t way, uint32_t ways, size_t stripes) {
-    if (ways > 1) {
+sj_partition sj_partition_part(sj_partition whole, uint32_t part, uint32_t parts, size_t stripes) {
+    if (parts > 1) {
         whole.length = sj_partition_rows(whole);
-        whole.way = way;
-        whole.ways = ways;
-        whole.stripes = (uint32_t)sj_min(stripes, whole.length / ways);
+        whole.part = part;
+        whole.parts = parts;
+        whole.stripes = (uint32_t)sj_min(stripes, whole.length / parts);
     }
     return whole;
 }
@@ -45,7 +45,7 @@ sj_partition sj_partition_between(sj_partition whole, size_t begin, size_t end) 
             whole.length += batch.rows[i] >= begin && batch.rows[i] < end;
         }
     }
-    whole.ways = 1;
+    whole.parts = 1;
     return whole;
 }
 
@@ -64,16 +64,16 @@ static void leave_block(sj_partition_reader *reader) {
 
 /* Reads on in the current stripe, to the end of the stripe or of the block. */
 static bool read_part(sj_partition_reader *reader, sj_batch *batch) {
-    const sj_partition *part = &reader->partition;
+    const sj_partition *from = &reader->partition;
     for (; reader->at == reader->until; reader->stripe++) {
-        if (reader->stripe > part->stripes)
+        if (reader->stripe > from->stripes)
             return false;
-        const bool last = reader->stripe == part->stripes;
+        const bool last = reader->stripe == from->stripes;
         reader->at =
-            part->first + (last ? remainder_start(part, part->way)
-                                : (reader->stripe * part->ways + part->way) * stripe_rows(part));
-        reader->until = last ? part->first + remainder_start(part, part->way + 1)
-                             : reader->at + stripe_rows(part);
+            from->first + (last ? remainder_start(from, from->part)
+                                : (reader->stripe * from->parts + from->part) * stripe_rows(from));
+        reader->until = last ? from->first + remainder_start(from, from->part + 1)
+                             : reader->at + stripe_rows(from);
     }
     while (find_block(reader) && reader->block_start + reader->block->batch.count <= reader->at)
         leave_block(reader);
@@ -81,7 +81,7 @@ static bool read_part(sj_partition_reader *reader, sj_batch *batch) {
         return false;
     const sj_batch *whole = &reader->block->batch;
     const size_t skipped = reader->at - reader->block_start;
-    *batch = sj_batch_of(sj_advance(whole->codes, skipped, part->partitioners->width),
+    *batch = sj_batch_of(sj_advance(whole->codes, skipped, from->partitioners->width),
                          whole->rows + skipped,
                          sj_min(whole->count - skipped, reader->until - reader->at));
     reader->at += batch->count;
@@ -89,7 +89,7 @@ static bool read_part(sj_partition_reader *reader, sj_batch *batch) {
 }
 
 bool sj_partition_read(sj_partition_reader *reader, sj_batch *batch) {
-    if (reader->partition.ways)
+    if (reader->partition.parts)
         return read_part(reader, batch);
     if (!find_block(reader))
         return false;

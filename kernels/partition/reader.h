@@ -8,11 +8,11 @@ typedef struct {
     size_t count; /* of partitioners */
     size_t destination;
 
-    /* If `ways` is not 0, only part of the partition is meant: the `length` rows from position
-     * `first` on are cut into `ways` parts, and this is part `way`. A part is several stripes of
+    /* If `parts` is not 0, only part of the partition is meant: the `length` rows from position
+     * `first` on are cut into `parts` parts, and this is part `part`. A part is several stripes of
      * consecutive rows, so that each part gets its share of a key whose rows lie together. */
     size_t first, length;
-    uint32_t way, ways, stripes;
+    uint32_t part, parts, stripes;
 } sj_partition;
 
 size_t sj_partition_rows(sj_partition partition);
@@ -20,8 +20,8 @@ size_t sj_partition_rows(sj_partition partition);
 /* Finer stripes are slower to read, and fairer to a key with few rows. */
 enum { SJ_COARSE_STRIPES = 8, SJ_FINE_STRIPES = 512 };
 
-/* Part `way` of `ways` even parts. `whole` must not be a part itself. */
-sj_partition sj_partition_part(sj_partition whole, uint32_t way, uint32_t ways, size_t stripes);
+/* Part `part` of `parts` even parts. `whole` must not be a part itself. */
+sj_partition sj_partition_part(sj_partition whole, uint32_t part, uint32_t parts, size_t stripes);
 
 /* The rows numbered `begin` to `end - 1`. `whole` must not be a part itself, and its row numbers
  * must ascend. */

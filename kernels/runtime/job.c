@@ -40,7 +40,7 @@ void sj_job_drive(sj_job *job, sj_task *driver, void *argument) {
 bool sj_job_step(sj_job *job, sj_task *task, void *argument) {
     if (sj_failed(&job->outcome))
         return false;
-    atomic_store(&job->next_ticket, 0);
+    atomic_store(&job->next_item, 0);
     const double began = sj_now();
     if (job->pool)
         sj_pool_step(job->pool, job->threads, task, argument);
@@ -50,7 +50,7 @@ bool sj_job_step(sj_job *job, sj_task *task, void *argument) {
     return !sj_failed(&job->outcome);
 }
 
-bool sj_job_take(sj_job *job, size_t count, size_t *ticket) {
-    *ticket = atomic_fetch_add_explicit(&job->next_ticket, 1, memory_order_relaxed);
-    return *ticket < count && sj_job_alive(job);
+bool sj_job_take(sj_job *job, size_t count, size_t *item) {
+    *item = atomic_fetch_add_explicit(&job->next_item, 1, memory_order_relaxed);
+    return *item < count && sj_job_alive(job);
 }

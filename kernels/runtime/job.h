@@ -15,7 +15,7 @@ typedef struct {
     double began, next_tick; /* times from sj_now */
     double parallel_seconds; /* spent in sj_job_step */
     unsigned checks;         /* calls of sj_job_alive, counted only without a pool */
-    _Alignas(SJ_LINE) atomic_size_t next_ticket; /* the next number that sj_job_take gives out */
+    _Alignas(SJ_LINE) atomic_size_t next_item; /* the next number that sj_job_take gives out */
 } sj_job;
 
 /* Runs `driver` to its end. Only a driver may call sj_job_step. */
@@ -26,7 +26,7 @@ bool sj_job_step(sj_job *job, sj_task *task, void *argument);
 
 /* Gives the calling thread the next of the numbers 0 to count - 1, which the threads of a step
  * share. False when none is left or the join has failed. */
-bool sj_job_take(sj_job *job, size_t count, size_t *ticket);
+bool sj_job_take(sj_job *job, size_t count, size_t *item);
 
 /* Calls on_tick if it is due, and cancels the join if on_tick returns false. */
 void sj_job_tick_if_due(sj_job *job);

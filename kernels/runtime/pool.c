@@ -83,7 +83,7 @@ static void *serve(void *argument) {
         self->task(self->argument, self->index);
         if (self->index == 0)
             atomic_store(&pool->spin, false);
-        signal_raise(self->index == 0 ? &pool->driven : &pool->stepped);
+        signal_raise(self->index == 0 ? &pool->driver_done : &pool->step_done);
     }
 }
 
@@ -92,8 +92,8 @@ void sj_pool_init(sj_pool *pool, const sj_topology *topology, sj_memory *memory,
     pool->topology = topology;
     pool->memory = memory;
     pool->pinning = pinning;
-    signal_init(&pool->stepped);
-    signal_init(&pool->driven);
+    signal_init(&pool->step_done);
+    signal_init(&pool->driver_done);
     atomic_store(&pool->spin, false);
     atomic_store(&pool->started, 0);
     atomic_store(&pool->process, getpid());
@@ -204,7 +204,7 @@ void sj_pool_drive(sj_pool *pool, unsigned threads, sj_task *driver, sj_task *ti
     post(pool->threads[0], driver, argument);
     for (;;) {
         const struct timespec deadline = sj_deadline(CLOCK_MONOTONIC, SJ_TICK_SECONDS);
-        if (signal_sleep(&pool->driven, 1, &deadline))
+        if (signal_sleep(&pool->driver_done, 1, &deadline))
             return;
         tick(argument, 0);
     }
@@ -214,5 +214,5 @@ void sj_pool_step(sj_pool *pool, unsigned threads, sj_task *task, void *argument
     for (unsigned i = 1; i < threads; i++)
         post(pool->threads[i], task, argument);
     task(argument, 0);
-    signal_await(&pool->stepped, threads - 1, pool);
+    signal_await(&pool->step_done, threads - 1, pool);
 }

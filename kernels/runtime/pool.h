@@ -28,7 +28,8 @@ typedef struct {
     atomic_int process;  /* the id of the process that owns the threads, to detect a fork */
     atomic_uint started; /* the number of threads */
     atomic_bool spin;    /* a join is running and every thread has a CPU: the next step is near */
-    sj_signal stepped, driven; /* raised when a thread ends its step, and when the driver ends */
+    sj_signal step_done,
+        driver_done; /* raised when a thread ends its step, and when the driver ends */
     struct sj_pool_thread *threads[SJ_MAX_THREADS];
     _Atomic pthread_t ids[SJ_MAX_THREADS]; /* apart from `threads`, to be read without a lock */
 } sj_pool;

@@ -15,7 +15,7 @@
 
 /* The probe and scatter loops are unrolled by this many rows, and call look_ahead once for each
  * unrolled step. */
-enum { GROUP = 4 };
+enum { UNROLL = 4 };
 
 /* Prefetches the part of the next batch that corresponds to `row` of this one. */
 SJ_INLINE void look_ahead(sj_ahead ahead, size_t row) {

@@ -32,7 +32,7 @@ SJ_INLINE unsigned sj_bucket_slots(size_t width) {
 }
 
 /* The complement of the number of slots in use, kept in a word that the width leaves over. */
-SJ_INLINE uint32_t *sj_bucket_tally(sj_bucket *bucket, size_t width) {
+SJ_INLINE uint32_t *sj_bucket_fill_word(sj_bucket *bucket, size_t width) {
     return width == 8 ? &bucket->values[7] : &bucket->codes.narrow[7];
 }
 

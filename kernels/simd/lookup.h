@@ -24,7 +24,7 @@ SJ_INLINE size_t insert_body(size_t width, sj_bucket_span span, const uint32_t *
         const uint64_t code = sj_load(batch.codes, i, width);
         for (uint32_t at = positions[i];;) {
             sj_bucket *bucket = sj_bucket_at(span.buckets, at);
-            const uint32_t used = ~*sj_bucket_tally(bucket, width);
+            const uint32_t used = ~*sj_bucket_fill_word(bucket, width);
             const size_t slot = bucket_slot(width, bucket, code);
             if (slot < used) {
                 found[i] = bucket->values[slot];
@@ -33,7 +33,7 @@ SJ_INLINE size_t insert_body(size_t width, sj_bucket_span span, const uint32_t *
             if (!SJ_UNLIKELY(used == slots)) {
                 sj_store(&bucket->codes, used, width, code);
                 found[i] = bucket->values[used] = batch.rows ? batch.rows[i] : next_id;
-                *sj_bucket_tally(bucket, width) = ~(used + 1);
+                *sj_bucket_fill_word(bucket, width) = ~(used + 1);
                 next_id++;
                 break;
             }
@@ -61,10 +61,10 @@ SJ_INLINE uint32_t probe_one(size_t width, void *buckets, const uint32_t *positi
 SJ_INLINE void probe_body(size_t width, void *buckets, const uint32_t *positions, size_t lead,
                           sj_batch batch, uint32_t *found) {
     size_t i = 0;
-    for (; i + GROUP <= batch.count; i += GROUP) {
+    for (; i + UNROLL <= batch.count; i += UNROLL) {
         look_ahead(batch.ahead, i);
 #pragma GCC unroll 4
-        for (size_t j = 0; j < GROUP; j++)
+        for (size_t j = 0; j < UNROLL; j++)
             found[i + j] = probe_one(width, buckets, positions, lead, batch.codes, i + j);
     }
     for (; i < batch.count; i++)

@@ -41,10 +41,10 @@ SJ_INLINE void scatter_body(size_t width, sj_scatter *to, sj_batch batch,
                             const uint32_t *destinations) {
     const sj_scatter buffers = *to; /* a copy, which the stores cannot alias */
     size_t i = 0;
-    for (; i + GROUP <= batch.count; i += GROUP) {
+    for (; i + UNROLL <= batch.count; i += UNROLL) {
         look_ahead(batch.ahead, i);
 #pragma GCC unroll 4
-        for (size_t j = 0; j < GROUP; j++)
+        for (size_t j = 0; j < UNROLL; j++)
             scatter_row(width, to, buffers, batch, destinations[i + j], i + j);
     }
     for (; i < batch.count; i++)
