@@ -67,6 +67,12 @@ harness_dep = declare_dependency(
 )
 bench = executable('skewjoin-bench', 'main.c', dependencies: harness_dep, install: true)
 
+benchmark(
+  'probing',
+  executable('probing', 'probing.c', dependencies: harness_dep),
+  timeout: 0,
+  verbose: true,
+)
 foreach name, preset : {'sweep': 'quick', 'kernels': 'kernels'}
   benchmark(
     name,
