@@ -7,7 +7,7 @@
 enum {
     SMALL_BATCH = SJ_BATCH / 2, /* too short to pay for a callback or a streaming copy */
     SMALLEST_CHUNK_BYTES = 32 << 10,
-    LARGEST_FIRST_CHUNK_BYTES = 512 << 10,
+    LARGEST_FIRST_CHUNK_BYTES = 256 << 10,
 };
 _Static_assert(SJ_LONGEST_CHUNK * sizeof(uint32_t) == SJ_HUGE_PAGE, "a chunk is one huge page");
 
