@@ -11,6 +11,14 @@ from support import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+# The sorted lines that each C example prints.
+C_OUTPUTS = [
+    "0 1,1 -1,2 1,3 -1",
+    "10000000000 pairs in all",
+    "-1 1,-1 3,0 0,0 2,1 -1,2 -1,3 0,4 -1,5 -1",
+]
+
+
 def examples(language):
     return [
         pytest.param(code, id=f"{page.stem}-{number}")
@@ -28,19 +36,16 @@ def test_python_examples(code):
 
 @pytest.mark.parametrize(
     ("code", "output"),
-    [
-        (example.values[0], output)
-        for example, output in zip(
-            examples("c"), ["0 1,1 -1,2 1,3 -1", "10000000000 pairs in all"], strict=True
-        )
-    ],
-    ids=["join", "stream"],
+    [(example.values[0], output) for example, output in zip(examples("c"), C_OUTPUTS, strict=True)],
+    ids=["join", "stream", "embedding"],
 )
 def test_c_examples(code, output, tmp_path):
     library = ROOT / "build-test/kernels"
     flags = [
         "-std=c11",
+        "-pthread",
         "-Wall",
+        *(["-Wextra", "-Wpedantic", "-Wconversion"] if "operator.h" in code else []),
         "-Werror",
         f"-I{ROOT}/kernels/include",
         f"-L{library}",
@@ -71,11 +76,10 @@ def test_links(page):
 
 
 def test_folders_depend_one_way():
-    layout = (ROOT / "docs/development.md").read_text().partition("## The data flow")[0]
+    layout = (ROOT / "docs/development.md").read_text().partition("## The three seams")[0]
     folders = [name.rpartition("/")[2] for name in re.findall(r"^\| `([\w/]+)` \|", layout, re.M)]
     for place, folder in enumerate(folders[1:], 1):
         text = "".join(path.read_text() for path in (ROOT / "kernels" / folder).glob("*.[ch]"))
         used = set(re.findall(r'#include "(\w+)/', text))
-        assert used and used <= set(folders[: place + 1]) - (
-            {"local"} if folder == "exchange" else set()
-        ), folder
+        assert used and used <= set(folders[: place + 1]), folder
+    assert {path.parent.name for path in ROOT.glob("kernels/*/*.c")} == {*folders[1:], "tests"}
