@@ -30,24 +30,27 @@ MOST_SECONDS, MOST_SLOWDOWN = 5.0, 1.10
 RANDOM = np.random.default_rng(1)
 
 
-def keys(rows: int, distinct: int, hot: float = 0, nulls: float = 0) -> pa.Array:
+def keys(rows: int, distinct: int, popular: float = 0, nulls: float = 0) -> pa.Array:
+    """Uniform random keys, but a fraction `popular` share one key and `nulls` are NULL."""
     draw = RANDOM.random(rows)
-    values = np.where(draw < hot, 7, RANDOM.integers(distinct, size=rows))
+    values = np.where(draw < popular, 7, RANDOM.integers(distinct, size=rows))
     return pa.array(values, mask=draw > 1 - nulls)
 
 
 def table(key: Any, columns: int = 1) -> pa.Table:
+    """A key column k, and `columns` random integer columns v0, v1 and so on."""
     others = {f"v{n}": RANDOM.integers(1 << 62, size=len(key)) for n in range(columns)}
     return pa.table({"k": key} | others)
 
 
-def described(key: Any) -> pa.Table:
-    """With text that takes far more room in memory than in Parquet."""
+def table_with_text(key: Any) -> pa.Table:
+    """A table with a column of repeated text, which is far larger in memory than in Parquet."""
     texts = pa.array([RANDOM.bytes(100).hex() for _ in range(5000)])
     return table(key).append_column("text", texts.take(RANDOM.integers(len(texts), size=len(key))))
 
 
 def dimension(rows: int) -> pa.Table:
+    """A table with one row for each key from 0 to `rows` - 1."""
     return table(np.arange(rows))
 
 
@@ -74,9 +77,9 @@ CASES = {
     ),
     "not in": Case("not_in", lambda: [table(keys(8 * M, M, 0.6)), dimension(M)]),
     "wide rows": Case("inner", lambda: [table(keys(5 * M, M, 0.8), 10), dimension(M)]),
-    "repeated text": Case("inner", lambda: [described(keys(6 * M, M, 0.8)), dimension(M)]),
+    "repeated text": Case("inner", lambda: [table_with_text(keys(6 * M, M, 0.8)), dimension(M)]),
     "text in dimension": Case(
-        "left", lambda: [table(keys(8 * M, M, 0.6)), described(np.arange(M))]
+        "left", lambda: [table(keys(8 * M, M, 0.6)), table_with_text(np.arange(M))]
     ),
     "short task": Case("full", lambda: [table(keys(M, M, 0.6)), dimension(M)]),
     "popular key": Case("inner", lambda: [table(keys(8 * M, M, 0.6)), dimension(M)]),
@@ -98,6 +101,7 @@ CASES = {
 
 
 def write(contents: pa.Table, folder: Path, csv: bool = False) -> Path:
+    """Writes the table into a new folder, as FILES files of about equal length."""
     folder.mkdir()
     step = -(-len(contents) // FILES)
     for number in range(FILES):
@@ -110,7 +114,7 @@ def write(contents: pa.Table, folder: Path, csv: bool = False) -> Path:
 
 
 def run_on_spark(spark: Any, sql: str) -> tuple[float, int, str]:
-    """The seconds to make every column of every row, the rows, and the outermost join's plan."""
+    """Computes the whole result. Returns the seconds, the row count and the top join's plan."""
     start = time.perf_counter()
     execution = spark.sql(sql)._jdf.queryExecution()
     rows = execution.toRdd().count()
@@ -121,6 +125,7 @@ def run_on_spark(spark: Any, sql: str) -> tuple[float, int, str]:
 
 
 def check_case(spark: Any, name: str, folder: Path, arguments: argparse.Namespace) -> bool:
+    """Runs one case on Spark, prints its line, and returns whether it met the targets."""
     case, paths = CASES[name], {}
     for stem, contents in zip("abc", case.tables(), strict=False):
         paths[stem] = write(contents, folder / stem, case.csv)
@@ -137,7 +142,7 @@ def check_case(spark: Any, name: str, folder: Path, arguments: argparse.Namespac
             runs[strategy].append(run_on_spark(spark, sql))
     seconds = {s: statistics.median(run[0] for run in each) for s, each in runs.items()}
     predicted, plan = advice.engines["spark"].plan, runs["naive"][0][2]
-    fine = (
+    passed = (
         plan == predicted
         and all(run[1] == advice.output_rows for each in runs.values() for run in each)
         and seconds[advice.recommended] <= MOST_SLOWDOWN * seconds["naive"]
@@ -145,10 +150,10 @@ def check_case(spark: Any, name: str, folder: Path, arguments: argparse.Namespac
     print(
         f"{name:<18} {case.how:<7} {'+'.join(advice.findings):<29} {predicted:<10} {plan:<10} "
         f"{advice.recommended:<12} {', '.join(f'{s} {t:.2f}' for s, t in seconds.items())}"
-        f"{'' if fine else '  MISSED'}",
+        f"{'' if passed else '  MISSED'}",
         flush=True,
     )
-    return fine
+    return passed
 
 
 def check_spark(scratch: Path, arguments: argparse.Namespace) -> bool:
@@ -164,7 +169,7 @@ def check_spark(scratch: Path, arguments: argparse.Namespace) -> bool:
     )
     spark.sparkContext.setLogLevel("ERROR")
     print(f"Spark {spark.version}, {spark.sparkContext.defaultParallelism} cores")
-    # So that the first case does not pay for compiling Spark itself.
+    # Warm up the JVM, so that the first case is not charged for compiling Spark's own code.
     spark.read.parquet(str(write(dimension(2 * M), scratch / "w"))).createOrReplaceTempView("w")
     run_on_spark(spark, "SELECT * FROM w a FULL JOIN w b ON a.k = b.v0")
     print(

@@ -1,4 +1,4 @@
-"""`advise`: the diagnosis, the ranking and the rewrite, in one object."""
+"""`skewjoin.advise`, which runs the advisor's steps in order, and the `Advice` that it returns."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -31,7 +31,10 @@ KEYS_SHOWN = 10
 
 @dataclass(frozen=True)
 class Advice:
-    """Rows and overloads are counted. `strategies` has the best first."""
+    """The diagnosis of a join, each strategy's forecast, and the recommended SQL.
+
+    Tuples of two are (left, right). Rows and overloads come from exact key counts, not samples.
+    """
 
     tables: tuple[str, str]
     how: str
@@ -42,24 +45,24 @@ class Advice:
     output_rows: int
     findings: dict[str, str]
     warnings: list[str]
-    keys: list[dict[str, Any]]
-    placed_comparisons: int | None
-    strategies: dict[str, dict[str, Any]]
+    keys: list[dict[str, Any]]  # the heaviest keys
+    placed_comparisons: int | None  # made by a merge join on the `placed_by` keys alone
+    strategies: dict[str, dict[str, Any]]  # the best first
     recommended: str
     reason: str
-    engines: dict[str, Handling]
+    engines: dict[str, Handling]  # what the dialect's engine does with the plain join
     dialect: str
-    strategy: str  # of `sql`
+    strategy: str  # the strategy that `sql` implements
     sql: str
-    loads: dict[str, tuple[float, ...]] = field(repr=False)
+    loads: dict[str, tuple[float, ...]] = field(repr=False)  # by strategy, each worker's load
 
     def as_dict(self) -> dict[str, Any]:
-        """What --json prints."""
+        """The fields that --json prints: all but `loads`."""
         return {name: value for name, value in asdict(self).items() if name != "loads"}
 
 
 def _notable_keys(profile: Profile) -> list[dict[str, Any]]:
-    """Those with a tenth of a worker's even share."""
+    """The heaviest keys, leaving out any whose load is under a tenth of a worker's even share."""
     return [
         {
             "key": list(map(plain, key.values)),
@@ -73,25 +76,29 @@ def _notable_keys(profile: Profile) -> list[dict[str, Any]]:
     ]
 
 
-def _listed(names: Names) -> list[str]:
+def _name_list(names: Names) -> list[str]:
     return list(map(str, key_names(names)))
 
 
-def _keys(on: Names | None, left_on: Names | None, right_on: Names | None) -> list[list[str]]:
-    """`on` is written as the flag is. The other two are taken literally."""
-    keys = list(map(_listed, key_pair(on, left_on, right_on)))
+def _key_names_by_side(
+    on: Names | None, left_on: Names | None, right_on: Names | None
+) -> list[list[str]]:
+    """Each side's key names. `on` may hold `a=b,c` as --on does; the others are taken literally."""
+    keys = list(map(_name_list, key_pair(on, left_on, right_on)))
     if not 0 < len(keys[0]) == len(keys[1]):
         raise UsageError("both sides need the same number of keys")
     return keys if on is None else list(parse_on(keys[0]))
 
 
-def _placed_first(names: Sequence[Sequence[str]], placed_by: Sequence[str]) -> list[list[str]]:
+def _with_placed_keys_first(
+    names: Sequence[Sequence[str]], placed_by: Sequence[str]
+) -> list[list[str]]:
+    """Reorders each side's key names to put the `placed_by` keys first, as the library expects."""
     folded = [[name.casefold() for name in side] for side in names]
     order = []
     for name in placed_by:
-        if not (
-            places := [side.index(name.casefold()) for side in folded if name.casefold() in side]
-        ):
+        places = [side.index(name.casefold()) for side in folded if name.casefold() in side]
+        if not places:
             raise UsageError(f"--placed-by: {name!r} is not one of the keys, {', '.join(names[0])}")
         order.append(places[0])
     order = list(dict.fromkeys([*order, *range(len(names[0]))]))
@@ -133,15 +140,15 @@ def advise(
     if row_bytes is not None and row_bytes < 1:
         raise UsageError(f"--row-bytes must be at least 1; got {row_bytes}")
     native_options({"dop": dop})
-    placing = [name for names in _listed(placed_by) for name in names.split(",")]
-    keys = _placed_first(_keys(on, left_on, right_on), placing)
+    placed_names = [name for names in _name_list(placed_by) for name in names.split(",")]
+    keys = _with_placed_keys_first(_key_names_by_side(on, left_on, right_on), placed_names)
     origins = [origin_of(left), origin_of(right)]
     stems, tables = file_stems(origins), sql_names(origins, names)
     keeps_nulls = [side in KEPT_SIDES.get(how, ()) or how == "not_in" for side in (0, 1)]
-    readings = [Reading(_listed(null), as_text, counts, keeps) for keeps in keeps_nulls]
+    readings = [Reading(_name_list(null), as_text, counts, keeps) for keeps in keeps_nulls]
     sides = read_sides(origins, stems, keys, readings)
-    placing_keys = len({name.casefold() for name in placing})
-    profile = take_profile(sides, how, dop or DEFAULT_DOP, placing_keys or None)
+    placed_key_count = len({name.casefold() for name in placed_names})
+    profile = take_profile(sides, how, dop or DEFAULT_DOP, placed_key_count or None)
 
     sizes = sizes_of(profile, how, sides, row_bytes)
     sql = JoinSql(sides, tables, stems, how, dialect, hashed_side(profile, how, sizes))
@@ -174,7 +181,7 @@ def advise(
         findings=profile.findings,
         warnings=[] if as_text else spelling_warnings(sides),
         keys=_notable_keys(profile),
-        placed_comparisons=round(profile.comparisons) if placing else None,
+        placed_comparisons=round(profile.comparisons) if placed_names else None,
         strategies=strategies,
         recommended=recommended,
         reason=reason,

@@ -1,4 +1,4 @@
-"""Finding a column by the name that the user gave, and getting at its values."""
+"""Finds a column by the name that the user gave, and converts Arrow values to simpler forms."""
 
 import math
 from collections.abc import Sequence
@@ -13,10 +13,15 @@ COUNT_COLUMNS = ("row_count", "count")
 
 
 def folded(name: str) -> str:
+    """The form in which names are compared: without letter case or surrounding spaces."""
     return name.strip().casefold()
 
 
 def find_column(wanted: str, columns: Sequence[str], where: object, hint: str = "") -> str:
+    """The one column that matches `wanted`, exactly or else when folded.
+
+    Otherwise the error names the source `where`, and ends with `hint` if nothing matched.
+    """
     matches = [c for c in columns if c == wanted] or [
         c for c in columns if folded(c) == folded(wanted)
     ]
@@ -30,13 +35,14 @@ def find_column(wanted: str, columns: Sequence[str], where: object, hint: str = 
 
 
 def find_count_column(columns: Sequence[str], keys: Sequence[str], where: object) -> str:
+    """The column of a --counts file that holds each key's number of rows."""
     others = [column for column in columns if column not in keys]
     named = [column for column in others if folded(column) in COUNT_COLUMNS]
     return find_column((named or COUNT_COLUMNS)[0], others, where, " besides the keys")
 
 
 def decoded(values: pa.Array) -> pa.Array:
-    """Without dictionaries, runs, extensions or views, which few of pyarrow's functions take."""
+    """Removes dictionary, run-end, extension and view types, which few pyarrow functions accept."""
     if pa.types.is_run_end_encoded(values.type):
         runs = pa.RunEndEncodedArray.from_arrays(values.run_ends, decoded(values.values))
         return pc.run_end_decode(runs.slice(values.offset, len(values)))
@@ -44,15 +50,19 @@ def decoded(values: pa.Array) -> pa.Array:
         return decoded(values.dictionary).take(values.indices)
     if isinstance(values, pa.ExtensionArray):
         return decoded(values.storage)
-    viewed = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-    return values.cast(viewed[values.type]) if values.type in viewed else values
+    non_views = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    return values.cast(non_views[values.type]) if values.type in non_views else values
 
 
 def plain(scalar: pa.Scalar) -> Any:
-    """For JSON and messages. Python cannot hold every nanosecond or distant year, but text can."""
+    """A value for JSON and messages: an int, a finite float or a str.
+
+    Any other value becomes text. Arrow writes that text where Python cannot hold the value, as with
+    nanoseconds and distant years.
+    """
     try:
         value = scalar.as_py()
     except (ValueError, OverflowError):
         return scalar.cast(pa.string()).as_py()
-    exact = isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value))
-    return value if exact else str(value)
+    fits_json = isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value))
+    return value if fits_json else str(value)

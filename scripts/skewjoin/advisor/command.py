@@ -110,7 +110,7 @@ def _print_profile_queries(arguments: argparse.Namespace) -> None:
 
 
 def _print_advice(arguments: argparse.Namespace) -> None:
-    folder = arguments.report and output_folder(arguments.report, "--report")
+    folder = output_folder(arguments.report, "--report") if arguments.report else None
     advice = advise(
         arguments.left,
         arguments.right,
@@ -136,7 +136,10 @@ def _print_advice(arguments: argparse.Namespace) -> None:
 
 def run(arguments: argparse.Namespace) -> Exit:
     try:
-        (_print_profile_queries if arguments.profile_query else _print_advice)(arguments)
+        if arguments.profile_query:
+            _print_profile_queries(arguments)
+        else:
+            _print_advice(arguments)
     except (TypeError, ValueError) as error:
         raise UsageError(str(error)) from error
     return Exit.FINE

@@ -1,29 +1,34 @@
-"""The pieces of SQL that differ between engines, other than literals."""
+"""The SQL fragments that differ between engines. Literals are in literals.py."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Dialect:
-    # A number from 0 to {count} - 1, or {last}, that varies between the rows of table t. It must
-    # not make the scan serial, as ROW_NUMBER() does.
+    """One engine's SQL fragments. Braces mark the fields that `str.format` fills in."""
+
+    # An expression from 0 to {last}, which is {count} - 1, that varies between the rows of table t.
+    # It must not make the scan serial, as ROW_NUMBER() does.
     salt: str
-    # In a select list, repeats the row with each number from 0 to {}.
+    # An expression for a select list that repeats the row once for each number from 0 to {}.
     series: str | None = None
-    # For an engine without that: a table of {column} from 1 to {last}.
+    # For an engine without `series`: a SELECT whose {column} holds the numbers from 1 to {last}.
     numbers: str | None = None
-    exclude: str | None = None  # the word that drops columns from a star
-    # Has the side {small} copied to the workers of {large}. The second form is for the two
-    # SELECTs of an EXISTS.
+    exclude: str | None = None  # the keyword that drops columns from SELECT *
+    # The hint that broadcasts the side {small} to the workers of the side {large}.
     hint: str | None = None
+    # The hints that broadcast the right side of an EXISTS: for the outer SELECT, and the inner.
     exists_hints: tuple[str | None, str | None] = (None, None)
-    hash_hint: str | None = None  # has the partitions of {small} hashed, so that none is sorted
-    query_salt: str | None = None  # where `salt` needs a stored table; it is serial
-    named_query: str = "AS"
+    # The hint that builds a hash table of each partition of {small}, instead of sorting both sides.
+    hash_hint: str | None = None
+    # Replaces `salt` for a side that is a SELECT, if `salt` needs a stored table. It is serial.
+    query_salt: str | None = None
+    named_query: str = "AS"  # the words between a WITH query's name and its SELECT
     count: str = "COUNT(*)"
 
 
-# PQ_DISTRIBUTE names the table that is joined second, so the order and the method are fixed too.
+# PQ_DISTRIBUTE applies to the table that is joined second, so the hint also fixes the join's order
+# and method.
 _ORACLE_HINT = (
     "LEADING({large} {small}) USE_HASH({small}) SWAP_JOIN_INPUTS({small}) "
     "PQ_DISTRIBUTE({small} NONE BROADCAST)"
@@ -54,13 +59,14 @@ DIALECTS = {
         salt="RANDOM(0, {last})",
         numbers="SELECT day_of_calendar AS {column} FROM Sys_Calendar.Calendar "
         "WHERE day_of_calendar <= {last}",
-        count="CAST(COUNT(*) AS BIGINT)",  # It has 32 bits by default.
+        count="CAST(COUNT(*) AS BIGINT)",  # COUNT(*) has 32 bits by default.
     ),
     "postgres": Dialect(
-        # RANDOM() is not parallel safe, and nor is the scan of a materialised WITH.
+        # RANDOM() is not parallel safe, so the salt is a hash of the whole row.
         salt="(HASHTEXT(CAST(t.* AS TEXT)) & 2147483647) % {count}",
-        # The planner would expect 1,000 rows of each series whose end is not a constant.
+        # No `series`: the planner expects 1,000 rows from a series whose end is not a constant.
         numbers="SELECT {column} FROM GENERATE_SERIES(1, {last}) {column}",
+        # The scan of a materialised WITH query is not parallel safe.
         named_query="AS NOT MATERIALIZED",
     ),
 }

@@ -1,4 +1,4 @@
-"""Each engine's own handling of skew, at its default settings."""
+"""Predicts how each engine, at its default settings, handles the skew of the plain join."""
 
 from collections.abc import Sequence
 
@@ -15,16 +15,17 @@ TITLES = {
     "teradata": "Teradata",
     "postgres": "PostgreSQL",
 }
-# The library's strategy that stands for the engine's own.
+# The library's strategy that models each engine's built-in skew handling.
 OWN_STRATEGIES = {"oracle": "hybrid", "teradata": "prpd"}
 
 
 def _is_computed(side: Side) -> bool:
-    """Statistics describe stored tables, not a query's result."""
+    """Whether the side is a query's result, which the statistics of stored tables do not cover."""
     return side.query is not None and not side.query.is_scan
 
 
 def _oracle(profile: Profile, how: str, sides: Sequence[Side], good_enough: float) -> Handling:
+    """Predicts Oracle's HYBRID HASH distribution, which looks for popular probe-side keys."""
     hybrid, probe = profile.forecasts["hybrid"], 1 - profile.build
     if how != "inner":
         return Handling("hash", False, "as of 12c, its HYBRID HASH is for inner joins only")
@@ -45,6 +46,7 @@ def _oracle(profile: Profile, how: str, sides: Sequence[Side], good_enough: floa
 
 
 def _teradata(profile: Profile, sides: Sequence[Side], good_enough: float) -> Handling:
+    """Predicts Teradata's PRPD (partial redistribution, partial duplication)."""
     prpd = profile.forecasts["prpd"]
     if any(map(_is_computed, sides)):
         return Handling("hash", False, "its PRPD needs statistics, which a query's result lacks")
@@ -66,7 +68,10 @@ def own_handling(
     sizes: Sequence[Sizes],
     good_enough: float,
 ) -> Handling:
-    """`good_enough` is the overload that no rewrite would improve on enough to matter."""
+    """What the dialect's engine does with the plain join.
+
+    An overload up to `good_enough` counts as coping, since no rewrite would improve much on it.
+    """
     if dialect == "spark":
         return spark(profile, how, sizes)
     if dialect == "oracle":

@@ -1,11 +1,12 @@
-"""What an engine does with the plain join."""
+"""`Handling`: the prediction of what an engine does with the plain, unrewritten join."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Handling:
-    # "broadcast", "spread" (it cuts up what is skewed), "shared" (one hash table) or "hash"
+    # "broadcast", "spread" (skewed keys or partitions are split among workers), "shared" (all
+    # workers use one hash table) or "hash" (plain hashing).
     plan: str
-    fires: bool  # the plan leaves no skew that a rewrite should mend
+    fires: bool  # the engine copes: its plan leaves no skew that needs a rewrite
     reason: str

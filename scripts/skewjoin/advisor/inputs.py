@@ -1,4 +1,4 @@
-"""The key columns of both sides, from files, queries or tables, with no value changed."""
+"""Reads both sides' key columns from files, SELECTs or tables, without changing any value."""
 
 import contextlib
 import os
@@ -22,7 +22,7 @@ from skewjoin.libraries import library_of, name_of, short_label
 from skewjoin.tables import Table, only_keys
 
 Source = str | os.PathLike[str] | Table
-# A source, once its kind is known.
+# A Source whose string, if it was one, has been resolved to a path or a SELECT.
 Origin = Path | Query | Table
 
 SIDES = ("left", "right")
@@ -31,40 +31,45 @@ SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_BYTES = 2000, 40_000, 2 << 20
 
 @dataclass(frozen=True)
 class Side:
-    where: str  # for messages
-    keys: list[str]  # as the source spells them
-    data: pa.Table  # those columns
-    schema: pa.Schema | None  # of all the columns, if known; a type that is not known is null
-    counts: pa.Array | None = None  # if the rows stand for several each
-    stored_bytes: int | None = None  # of the files that it is, or that it selects from
-    stored_types: Sequence[pa.DataType] = ()  # of those files' columns
+    """One input of the join: its key columns, and what is known about the rest of it."""
+
+    where: str  # the side's name in messages
+    keys: list[str]  # the key columns' names, as the source spells them
+    data: pa.Table  # the key columns
+    schema: pa.Schema | None  # all the columns, if known; an unknown type is pa.null()
+    counts: pa.Array | None = None  # with --counts, how many rows each row of `data` stands for
+    stored_bytes: int | None = None  # the total size of the files that the side reads
+    stored_types: Sequence[pa.DataType] = ()  # the types of those files' columns
     sample: pa.Table | None = None  # the first rows, with every column
     query: Query | None = None
     is_text: bool = False
     is_parquet: bool = False
-    untyped: Sequence[str] = ()  # the columns that were saved as text
-    in_folders: Sequence[str] = ()  # those of them that are in the names of folders
+    untyped: Sequence[str] = ()  # columns stored as text, in a text file or a folder's name
+    in_folders: Sequence[str] = ()  # columns that come from key=value folder names
 
 
 def origin_of(source: Source) -> Origin:
     if isinstance(source, str) and is_query(source):
         return Query(source)
-    if isinstance(source, str) and not source:  # which Path would take for the current folder
+    if isinstance(source, str) and not source:  # Path("") would mean the current folder.
         raise UsageError("a side's path is empty")
     return Path(source).expanduser() if isinstance(source, str | os.PathLike) else source
 
 
-def _wanted(
+def _find_columns(
     keys: Sequence[str], columns: Sequence[str], where: str, counts: bool, hint: str = ""
 ) -> tuple[list[str], list[str]]:
-    """The keys as the source spells them, and the columns to read: the count is the last."""
+    """Returns the keys as the source spells them, and the columns to read, with any count last."""
     found = [find_column(key, columns, where, hint) for key in keys]
     counted = [find_count_column(columns, found, where)] if counts else []
     return found, [*dict.fromkeys(found), *counted]
 
 
 def _sample(take: Callable[[int], Any]) -> pa.Table | None:
-    """Only sizes depend on it, so another column that cannot be read is no reason to stop."""
+    """The first rows from `take(n)`, limited in cells and bytes; None if they cannot be read.
+
+    Only size estimates use the sample, so an unreadable non-key column must not stop the advice.
+    """
     unreadable = duckdb.Error, pa.ArrowException, OSError, TypeError, ValueError, OverflowError
     with contextlib.suppress(*unreadable):
         rows = pa.table(take(SAMPLE_ROWS))
@@ -76,7 +81,7 @@ def _sample(take: Callable[[int], Any]) -> pa.Table | None:
 def _from_files(path: Path, keys: Sequence[str], reading: Reading) -> Side:
     files, size = open_files(path, keys, reading)
     hint = "; without a header, they are _c0, _c1 and so on" if files.is_text else ""
-    found, wanted = _wanted(keys, files.schema.names, str(path), reading.counts, hint)
+    found, wanted = _find_columns(keys, files.schema.names, str(path), reading.counts, hint)
     data, sample = files.read(wanted), _sample(files.sample)
     return Side(
         str(path),
@@ -106,7 +111,7 @@ def _from_query(
     try:
         with connect() as database:
             relation, columns = query.relation(database, files, stems, keys)
-            found, wanted = _wanted(keys, columns, where, reading.counts)
+            found, wanted = _find_columns(keys, columns, where, reading.counts)
             schema = relation.limit(0).to_arrow_table().schema
             sample = _sample(relation.limit)
             data = pa.table(only_keys(relation, tuple(wanted))).select(wanted)
@@ -118,6 +123,8 @@ def _from_query(
         for key in dict.fromkeys(found)
         if folded(key) in saved_as_text and data[key].type in (pa.string(), pa.int64())
     ]
+    # The SELECT saw these keys as integers or text. Restore the text, so that the key's type is
+    # chosen together with the other side's.
     for key in untyped:
         data = data.set_column(wanted.index(key), key, data[key].cast(pa.string()))
     return Side(
@@ -137,7 +144,7 @@ def _from_query(
 
 
 def _for_pyarrow(keys: Any) -> Any:
-    """Polars exports its 128-bit integers in a format of its own."""
+    """Casts Polars' 128-bit integers to decimals, since Polars exports them in a private format."""
     kind: type = type(keys)
     if library_of(kind) != "polars":
         return keys
@@ -158,7 +165,7 @@ def _from_table(table: Any, keys: Sequence[str], counts: bool, role: str) -> Sid
             labels = list(map(short_label, labels))
             labels += [name for name in table.index.names if name not in (None, *labels)]
         schema = pa.schema([(name_of(label), pa.null()) for label in labels])
-    found, wanted = _wanted(keys, schema.names, role, counts)
+    found, wanted = _find_columns(keys, schema.names, role, counts)
     chosen = tuple(labels[schema.names.index(name)] for name in wanted)
     data = pa.table(_for_pyarrow(only_keys(table, chosen))).select(wanted)
     first_rows = table.head if hasattr(table, "head") else getattr(table, "limit", None)
@@ -167,7 +174,7 @@ def _from_table(table: Any, keys: Sequence[str], counts: bool, role: str) -> Sid
 
 
 def _as_table(table: Any, role: str) -> Any:
-    """One whose columns can be listed and chosen, which a stream's cannot."""
+    """A table whose columns can be listed and selected. A stream is read whole to get one."""
     if not hasattr(table, "__arrow_c_stream__"):
         raise TypeError(f"{role} is a {type(table).__name__}, not a path, a SELECT or a table")
     has_columns = hasattr(type(table), "columns") and not isinstance(table, pa.RecordBatch)
@@ -175,47 +182,50 @@ def _as_table(table: Any, role: str) -> Any:
 
 
 def _with_counts(side: Side) -> Side:
-    """Moves the last column to `counts`. Count files say nothing of the table's other columns."""
+    """Moves the last column of `data` to `counts`, and drops the keys whose count is zero.
+
+    The schema, size and sample are cleared: they describe the count file, not the user's table.
+    """
     column = side.data.columns[-1]
     is_whole = pc.match_substring_regex(column.cast(pa.string()), r"^\s*\d{1,19}(\.0*)?\s*$")
     if not pa.types.is_floating(column.type) and (
-        misfits := column.filter(pc.invert(is_whole.fill_null(False)))[:1].to_pylist()
+        bad_counts := column.filter(pc.invert(is_whole.fill_null(False)))[:1].to_pylist()
     ):
-        raise UsageError(f"{side.where}: the count {misfits[0]!r} is not a whole number of rows")
+        raise UsageError(f"{side.where}: the count {bad_counts[0]!r} is not a whole number of rows")
     if "string" in str(column.type):
         column = pc.replace_substring_regex(column.cast(pa.string()), r"\s|\.0*", "")
     if column.null_count:
         raise UsageError(f"{side.where}: a count is NULL")
     counts = column.cast(pa.uint64())
-    present = pc.not_equal(counts, pa.scalar(0, pa.uint64()))
+    is_nonzero = pc.not_equal(counts, pa.scalar(0, pa.uint64()))
     data = side.data.remove_column(side.data.num_columns - 1)
-    if not pc.all(present, min_count=0).as_py():
-        data, counts = data.filter(present), counts.filter(present)
+    if not pc.all(is_nonzero, min_count=0).as_py():
+        data, counts = data.filter(is_nonzero), counts.filter(is_nonzero)
     return replace(
         side, data=data, counts=counts.combine_chunks(), schema=None, stored_bytes=None, sample=None
     )
 
 
-def _comparable(sides: list[Side], key: int, as_text: bool) -> list[pa.ChunkedArray]:
-    """Both sides' columns for one key."""
+def _comparable_columns(sides: list[Side], key: int, as_text: bool) -> list[pa.ChunkedArray]:
+    """Both sides' columns for key number `key`, with text parsed so that the two can be joined."""
     columns = [side.data[side.keys[key]] for side in sides]
-    for mine in (0, 1):
-        # A column of NULLs has whatever type its writer chose.
-        if columns[mine].null_count == len(columns[mine]):
-            columns[mine] = pa.chunked_array([pa.nulls(len(columns[mine]))])
-    # Most libraries export a UUID as text.
+    for index in (0, 1):
+        # An all-NULL column has an arbitrary type, which must not clash with the other side's.
+        if columns[index].null_count == len(columns[index]):
+            columns[index] = pa.chunked_array([pa.nulls(len(columns[index]))])
+    # Most libraries export a UUID as text, so text that meets a UUID column is parsed too.
     has_uuid = any(column.type == pa.uuid() for column in columns)
     texts = {
-        mine: text_keys.TextKey(
-            columns[mine], f"{side.where}: {side.keys[key]!r}", side.keys[key] in side.in_folders
+        index: text_keys.TextKey(
+            columns[index], f"{side.where}: {side.keys[key]!r}", side.keys[key] in side.in_folders
         )
-        for mine, side in enumerate(sides)
-        if (side.keys[key] in side.untyped or has_uuid) and columns[mine].type == pa.string()
+        for index, side in enumerate(sides)
+        if (side.keys[key] in side.untyped or has_uuid) and columns[index].type == pa.string()
     }
     if len(texts) == 2:
         return columns if as_text else text_keys.as_common_type(list(texts.values()))
-    for mine, text in texts.items():
-        columns[mine] = text_keys.as_type_of(text, columns[1 - mine].type)
+    for index, text in texts.items():
+        columns[index] = text_keys.as_type_of(text, columns[1 - index].type)
     return columns
 
 
@@ -225,8 +235,9 @@ def read_sides(
     keys: Sequence[Sequence[str]],
     readings: Sequence[Reading],
 ) -> list[Side]:
+    """Reads the left and the right side, and gives each pair of key columns comparable types."""
     sides = []
-    tables: dict[int, Any] = {}  # A stream that is both sides can be read only once.
+    tables: dict[int, Any] = {}  # by id: a stream passed as both sides can be read only once
     for origin, names, reading, role in zip(origins, keys, readings, SIDES, strict=True):
         try:
             if isinstance(origin, Path):
@@ -241,8 +252,8 @@ def read_sides(
         except (duckdb.Error, pa.ArrowException, OSError) as error:
             raise UsageError(f"cannot read the {role} side: {error}") from error
     for key in range(len(keys[0])):
-        for mine, column in enumerate(_comparable(sides, key, readings[0].as_text)):
-            data, name = sides[mine].data, sides[mine].keys[key]
+        for index, column in enumerate(_comparable_columns(sides, key, readings[0].as_text)):
+            data, name = sides[index].data, sides[index].keys[key]
             data = data.set_column(data.column_names.index(name), name, column)
-            sides[mine] = replace(sides[mine], data=data)
+            sides[index] = replace(sides[index], data=data)
     return sides

@@ -1,4 +1,4 @@
-"""A join as SQL, and the conditions and variations from which its rewrites are made."""
+"""Writes the user's join as SQL, and the conditions and sub-joins that the rewrites combine."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -9,14 +9,15 @@ from skewjoin.advisor.dialects import DIALECTS
 from skewjoin.advisor.inputs import Side
 from skewjoin.advisor.layout import bracketed, listed, select
 from skewjoin.advisor.spreading import KEPT_SIDES, PopularKey, Spreading
-from skewjoin.joins import LEFT_ONLY_KINDS
+from skewjoin.pairs import LEFT_ONLY_KINDS
 
 ALIASES = ("l", "r")
-OUTER = ("left", "right")
-MOST_LISTED = 1000  # Oracle's limit for IN
+OUTER = ("left", "right")  # each side's name, which is also the outer join that keeps it
+MOST_LISTED = 1000  # Oracle's limit on the values in one IN list
 
 
 def profile_query(table: Sequence[str], keys: Sequence[str], dialect: str) -> str:
+    """The query that --profile-query prints, which counts a table's rows for each key."""
     columns = ", ".join(layout.identifier(key, dialect) for key in dict.fromkeys(keys))
     source, count = layout.qualified(table, dialect), DIALECTS[dialect].count
     return layout.finished(
@@ -29,6 +30,8 @@ def union(branches: Sequence[str]) -> str:
 
 
 class JoinSql:
+    """Writes the pieces of SQL for one join in one dialect. The sides' aliases are l and r."""
+
     def __init__(
         self,
         sides: Sequence[Side],
@@ -38,7 +41,7 @@ class JoinSql:
         dialect: str,
         hashed: int | None,
     ) -> None:
-        """`hashed` is a side that is small enough for the dialect's `hash_hint`."""
+        """`hashed` is the side, if any, that is small enough for the dialect's `hash_hint`."""
         self.sides, self.how, self.engine, self.dialect = sides, how, dialect, DIALECTS[dialect]
         self.hash_hint = None
         if hashed is not None and self.dialect.hash_hint:
@@ -50,21 +53,20 @@ class JoinSql:
         self._named_queries = [
             named
             for side, name in zip(sides, names, strict=True)
-            for named in (
-                side.query.as_named_queries(name[0], stems, dialect) if side.query else ()
-            )
+            if side.query
+            for named in side.query.as_named_queries(name[0], stems, dialect)
         ]
         columns = (side.schema.names if side.schema else side.keys for side in sides)
         taken = [name.casefold() for name in itertools.chain(*columns)]
         prefixes = (f"sj{number or ''}_" for number in itertools.count())
-        # For the rewrite's own columns, which must not hide the user's.
+        # Columns that a rewrite adds get a prefix that none of the user's columns has.
         self.prefix = next(p for p in prefixes if not any(name.startswith(p) for name in taken))
 
     def identifier(self, name: str) -> str:
         return layout.identifier(name, self.engine)
 
     def statement(self, body: str) -> str:
-        """With the SELECTs that are its sides."""
+        """The finished statement: `body`, after a WITH that defines any side that is a SELECT."""
         named = []
         for name, columns, text in self._named_queries:
             head = self.identifier(name)
@@ -79,6 +81,7 @@ class JoinSql:
         return [f"{alias}.{key}" if alias else key for key in self.keys[side]]
 
     def equal(self, left: str, right: str) -> str:
+        """The join condition, given the aliases of the left and right sides."""
         pairs = zip(self._columns(0, left), self._columns(1, right), strict=True)
         return " AND ".join(f"{a} = {b}" for a, b in pairs)
 
@@ -86,6 +89,7 @@ class JoinSql:
         return " OR ".join(f"{column} IS NULL" for column in self._columns(side, alias))
 
     def is_among(self, side: int, keys: Sequence[PopularKey], alias: str = "") -> str:
+        """The condition that the side's key is one of `keys`."""
         columns = self._columns(side, alias)
         if len(columns) > 1:
             pairs = (zip(columns, key.literals, strict=True) for key in keys)
@@ -99,8 +103,9 @@ class JoinSql:
         return terms[0] if len(terms) == 1 else bracketed(listed(terms, " OR"))
 
     def is_other(self, side: int, keys: Sequence[PopularKey], alias: str = "") -> str:
-        """Neither NULL nor among these."""
+        """The condition that the side's key is neither NULL nor one of `keys`."""
         columns = self._columns(side, alias)
+        # NOT (k IN ...) already rejects the NULLs of a single key column.
         terms = (
             [f"{column} IS NOT NULL" for column in columns] if len(columns) > 1 or not keys else []
         )
@@ -111,6 +116,7 @@ class JoinSql:
     # Tables and joins.
 
     def rows(self, side: int, condition: str, distinct: bool = False) -> str:
+        """A FROM item for the side's rows that meet `condition`, or only their distinct keys."""
         columns = f"DISTINCT {', '.join(dict.fromkeys(self.keys[side]))}" if distinct else "*"
         if not (condition or distinct):
             return self.tables[side]
@@ -127,7 +133,11 @@ class JoinSql:
         also: str = "",
         condition: str = "",
     ) -> str:
-        """`small` is a side to broadcast, in place of any `hint`. `also` is more to match on."""
+        """A SELECT that joins two FROM items on the keys.
+
+        `small` is a side to broadcast, whose hint replaces `hint`. `also` is appended to the join
+        condition. `condition` is a WHERE clause, which semi, anti and NOT IN joins ignore.
+        """
         on = self.equal(*ALIASES) + also
         left, right = f"{sources[0]} l", f"{sources[1]} r"
         if how in LEFT_ONLY_KINDS:
@@ -143,7 +153,10 @@ class JoinSql:
         return select(columns or "l.*, r.*", joined, condition, hint)
 
     def _not_in_rule(self) -> str:
-        """What NOT IN asks beyond NOT EXISTS."""
+        """What NOT IN adds to NOT EXISTS: unless the right side is empty, no key may be NULL.
+
+        That applies to the left row's own key, and to every key of the right side.
+        """
         right = f"SELECT 1 FROM {self.tables[1]} n"
         return (
             f"AND (NOT EXISTS ({right}) OR l.{self.keys[0][0]} IS NOT NULL\n"
@@ -151,26 +164,31 @@ class JoinSql:
         )
 
     def plain(self) -> str:
+        """The join as the user would write it, with no rewrite."""
         if self.how != "not_in":
             return self.join(self.tables, self.how)
         listing = select(f"r.{self.keys[1][0]}", f"{self.tables[1]} r")
         return select("l.*", f"{self.tables[0]} l", f"l.{self.keys[0][0]} NOT IN ({listing})")
 
     def unmatched_partners(self, spreading: Spreading) -> list[str]:
-        """A copy cannot tell whether its row is unmatched everywhere, so such rows get a branch.
-        Joining them to no rows pads them without naming a column."""
+        """UNION ALL branches for kept rows that were replicated but have no partner at all.
+
+        One replica cannot tell whether the others found a partner, so the main join must not pad
+        it. These branches find such rows with NOT EXISTS, and pad them by an outer join to an empty
+        table, which needs no column names.
+        """
         branches = []
         for side in self.kept:
             if keys := spreading.popular[1 - side]:
                 present = self.rows(1 - side, self.is_among(1 - side, keys), distinct=True)
-                match = self.equal("p", "t") if side else self.equal("t", "p")
+                match = self.equal("p", "t") if side == 1 else self.equal("t", "p")
                 absent = f"NOT EXISTS {bracketed(select('1', f'{present} p', match))}"
-                alone = select(
+                unmatched = select(
                     "*", f"{self.tables[side]} t", f"{self.is_among(side, keys, 't')} AND {absent}"
                 )
-                sources = [bracketed(alone), self.rows(1 - side, "1 = 0")]
+                sources = [bracketed(unmatched), self.rows(1 - side, "1 = 0")]
                 branches.append(
                     f"-- The {OUTER[side]} rows of those keys, should they have no match.\n"
-                    + self.join(sources[::-1] if side else sources, OUTER[side])
+                    + self.join(sources[::-1] if side == 1 else sources, OUTER[side])
                 )
         return branches

@@ -1,19 +1,22 @@
-"""Laying SQL out in lines, without changing the users' names that it holds."""
+"""Indents and wraps generated SQL, leaving the user's identifiers and SELECTs unchanged."""
 
 from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
 
 LINE = 88
-# Stands for a line break within a name or a user's SELECT, which must not be indented.
+# A placeholder for a line break within an identifier or a user's SELECT, where indenting would
+# change the text. It is a lone surrogate, which valid text never holds.
 _BREAK = "\ud800"
 
 
 def verbatim(text: str) -> str:
+    """Hides the text's line breaks from `indented`, until `finished` restores them."""
     return text.replace("\n", _BREAK)
 
 
 def finished(sql: str) -> str:
+    """Restores the line breaks that `verbatim` hid."""
     return sql.replace(_BREAK, "\n")
 
 
@@ -34,6 +37,7 @@ def bracketed(text: str) -> str:
 
 
 def listed(items: Iterable[str], separator: str = ",") -> str:
+    """Joins the items with `separator`, starting a new line at about LINE characters."""
     lines: list[str] = []
     for item in items:
         if lines and len(lines[-1]) + len(item) < LINE:
@@ -44,7 +48,7 @@ def listed(items: Iterable[str], separator: str = ",") -> str:
 
 
 def select(columns: str, source: str, condition: str = "", hint: str | None = None) -> str:
-    """On one line if it fits."""
+    """A SELECT statement: on one line if it fits, and otherwise with a line for each clause."""
     head = f"SELECT /*+ {hint} */" if hint else "SELECT"
     clauses = [
         f"{head}\n{indented(columns)}" if "\n" in columns else f"{head} {columns}",

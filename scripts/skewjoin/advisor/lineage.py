@@ -1,4 +1,7 @@
-"""Which of a SELECT's columns act as keys, so that two of their values must never become one."""
+"""Finds the columns that act as keys in a user's SELECT.
+
+A text column that acts as a key must not get a type that merges two values, such as 1.1 and 1.10.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,15 +11,19 @@ from sqlglot import exp
 from skewjoin.advisor.columns import folded
 
 
-def _columns(nodes: Iterable[Any]) -> set[str]:
+def _column_names(nodes: Iterable[Any]) -> set[str]:
+    """The folded names of all the columns within these syntax nodes."""
     return {folded(column.name) for node in nodes for column in node.find_all(exp.Column)}
 
 
-def _matched(tree: Any) -> set[str]:
-    """The columns that the SELECT itself joins or groups on."""
-    pairs = (e for e in tree.find_all(exp.EQ) if _columns([e.left]) and _columns([e.right]))
+def _compared_columns(tree: Any) -> set[str]:
+    """The columns that the SELECT itself joins, groups or removes duplicates on."""
+    pairs = (
+        e for e in tree.find_all(exp.EQ) if _column_names([e.left]) and _column_names([e.right])
+    )
     subqueries = (each for each in tree.find_all(exp.In) if each.args.get("query"))
-    # A set operation matches columns by their places, so any of them may become the key.
+    # DISTINCT compares every selected column. A set operation lines columns up by position, not by
+    # name, so any of its columns may become the key.
     branches = (
         each
         for select in tree.find_all(exp.Select)
@@ -24,12 +31,15 @@ def _matched(tree: Any) -> set[str]:
         for each in select.selects
     )
     using = {folded(n.name) for j in tree.find_all(exp.Join) for n in j.args.get("using") or ()}
-    return using | _columns([*pairs, *subqueries, *branches, *tree.find_all(exp.Group)])
+    return using | _column_names([*pairs, *subqueries, *branches, *tree.find_all(exp.Group)])
 
 
 def key_columns(tree: Any, keys: Iterable[str]) -> set[str]:
-    """Folded names, followed back through every alias."""
-    names = _matched(tree) | set(map(folded, keys))
-    while more := _columns(a for a in tree.find_all(exp.Alias) if folded(a.alias) in names) - names:
+    """The folded names of `keys`, of the SELECT's own keys, and of the columns that they alias."""
+    names = _compared_columns(tree) | set(map(folded, keys))
+    while True:
+        aliases = (alias for alias in tree.find_all(exp.Alias) if folded(alias.alias) in names)
+        more = _column_names(aliases) - names
+        if not more:
+            return names
         names |= more
-    return names

@@ -1,7 +1,7 @@
-"""A key's value as a literal in each engine's SQL.
+"""Writes a key's value as a literal in each engine's SQL.
 
-`literal` gives None where the engine has no exact literal for the value. A rewrite then leaves
-that key among the ordinary ones, which costs balance but no rows.
+These functions return None where the engine has no exact literal for the value. A rewrite then
+hashes that key like any other, which leaves its skew but loses no rows.
 """
 
 import datetime
@@ -14,12 +14,12 @@ import uuid
 import pyarrow as pa
 
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-DAY = 86_400 * 10**9
-MOST_DIGITS = 38
+DAY = 86_400 * 10**9  # in nanoseconds
+MOST_DIGITS = 38  # in an exact number, except on PostgreSQL
 TERADATA_FLOAT_DIGITS = 15
 FLOAT_RANGES = {"oracle": (1e-130, 1e125), "teradata": (2.226e-308, 1.797e308)}
-ORACLE_BYTES = 2000  # of RAW, and of CHAR, which is the type of a text literal
-TERADATA_DAYS = 10_000
+ORACLE_BYTES = 2000  # the longest RAW, and the longest CHAR, which is a text literal's type
+TERADATA_DAYS = 10_000  # an interval's days or years must be below this
 BYTES = {
     "spark": "X'{}'",
     "duckdb": "UNHEX('{}')",
@@ -34,8 +34,10 @@ def _quoted(text: str) -> str:
 
 
 def _text(text: str, dialect: str) -> str | None:
-    """Control characters are spelled out, and so is whatever a client would take for a variable:
-    ${name} in Spark, &name in SQL*Plus."""
+    """A string literal, with escapes for control characters and for clients' variable markers.
+
+    Spark would substitute ${name}, and SQL*Plus &name, even within quotes.
+    """
     special = {"spark": "\\'$", "oracle": "&", "postgres": "\\"}.get(dialect, "")
 
     def is_plain(character: str) -> bool:
@@ -43,7 +45,7 @@ def _text(text: str, dialect: str) -> str | None:
 
     if dialect == "postgres" and "\0" in text:
         return None
-    # Oracle's empty string is NULL, and its CHR depends on the character set beyond ASCII.
+    # Oracle's empty string is NULL, and beyond ASCII its CHR() depends on the character set.
     if dialect == "oracle" and not (text and all(c.isascii() or is_plain(c) for c in text)):
         return None
     if all(map(is_plain, text)):
@@ -91,13 +93,14 @@ def _number(value: int | decimal.Decimal, dialect: str) -> str | None:
 
 
 def _clock(nanoseconds: int) -> str:
+    """HH:MM:SS, with a fraction if there is one."""
     seconds, fraction = divmod(nanoseconds, 10**9)
     whole = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
     return f"{whole}.{fraction:09}".rstrip("0") if fraction else whole
 
 
-def _day(days: int) -> str | None:
-    """Only the years 1 to 9999 are written alike everywhere."""
+def _iso_date(days: int) -> str | None:
+    """The ISO date `days` after 1970-01-01; None outside the portable years 1 to 9999."""
     try:
         return (datetime.date(1970, 1, 1) + datetime.timedelta(days)).isoformat()
     except OverflowError:
@@ -105,7 +108,7 @@ def _day(days: int) -> str | None:
 
 
 def _timestamp(nanoseconds: int, zoned: bool, dialect: str) -> str | None:
-    if not (day := _day(nanoseconds // DAY)):
+    if not (day := _iso_date(nanoseconds // DAY)):
         return None
     text = f"{day} {_clock(nanoseconds % DAY)}"
     if nanoseconds % 1000 and dialect != "oracle":
@@ -131,11 +134,13 @@ def _interval(months: int, days: int, nanoseconds: int, dialect: str) -> str | N
         return None
     if dialect in ("duckdb", "postgres"):
         months_and_days = [f"{n} {unit}" for n, unit in ((months, "months"), (days, "days")) if n]
-        clock = ("-" if nanoseconds < 0 else "+" if dialect == "postgres" else "") + _clock(
-            abs(nanoseconds)
-        )
+        clock = _clock(abs(nanoseconds))
+        if nanoseconds < 0:
+            clock = f"-{clock}"
+        elif dialect == "postgres":
+            clock = f"+{clock}"
         return f"INTERVAL '{' '.join([*months_and_days, clock])}'"
-    # The others have one type for months, and another for days and less.
+    # The other engines have a year-month type and a day-second type, so cannot mix the two.
     nanoseconds += days * DAY
     if months and nanoseconds:
         return None
@@ -150,16 +155,16 @@ def _interval(months: int, days: int, nanoseconds: int, dialect: str) -> str | N
 
 
 def _temporal(scalar: pa.Scalar, dialect: str) -> str | None:
-    """From the stored integer, since Python holds neither nanoseconds nor distant years."""
+    """Works from Arrow's stored integer, since Python holds no nanoseconds or distant years."""
     type_ = scalar.type
     if pa.types.is_interval(type_):
         months, days, nanoseconds = scalar.as_py()
         return _interval(months, days, nanoseconds, dialect)
     if pa.types.is_date(type_):
-        day = _day(
+        day = _iso_date(
             scalar.value if type_ == pa.date32() else scalar.value * NANOSECONDS["ms"] // DAY
         )
-        return day and f"DATE '{day}'"
+        return f"DATE '{day}'" if day else None
     nanoseconds = scalar.value * NANOSECONDS[type_.unit]
     if pa.types.is_timestamp(type_):
         return _timestamp(nanoseconds, type_.tz is not None, dialect)
@@ -186,7 +191,7 @@ def literal(scalar: pa.Scalar, dialect: str) -> str | None:
     if isinstance(value, str):
         return _text(value, dialect)
     if isinstance(value, uuid.UUID):
-        if dialect not in ("oracle", "teradata"):  # which store them as bytes
+        if dialect not in ("oracle", "teradata"):  # Those two store a UUID as bytes.
             return _quoted(str(value))
         value = value.bytes
     return BYTES[dialect].format(value.hex()) if value or dialect != "oracle" else None

@@ -1,6 +1,6 @@
-"""Warnings about keys from text files that may be meant to match, but do not.
+"""Warns of keys from text files that were probably meant to match, but are spelled differently.
 
-An engine would not match them as text either, so they are counted apart, and the user is told.
+An engine would not match such keys either, so the advisor counts them as distinct and only warns.
 """
 
 import re
@@ -14,19 +14,23 @@ import skewjoin
 from skewjoin.advisor.columns import decoded, plain
 from skewjoin.advisor.inputs import SAMPLE_ROWS, Side
 
-# A loose accent, a control character, or an unusual space or quotation mark.
+# A combining accent, a control character, or an unusual space or quotation mark.
 UNUSUAL = r"[\p{M}\p{Cc}\p{Pi}\p{Pf}]|[^\P{Zs} ]"
 QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 MOST_SUSPECTS = 10_000
 
 
-def _as_seen(text: str) -> str:
+def _normalised(text: str) -> str:
+    """Normalises accents, quotation marks, padding and leading zeros, which a reader overlooks."""
     text = unicodedata.normalize("NFKC", text).strip().translate(QUOTES)
     return re.sub(r"^0+(?=\d+$)", "", text)
 
 
 def _suspects(chunks: Sequence[pa.Array]) -> set[str]:
-    """Texts that may be another's look-alike. Most keys are passed over by quicker tests."""
+    """Up to MOST_SUSPECTS texts that have padding, leading zeros or an unusual character.
+
+    Vectorised tests select these, so that Python need not normalise every key.
+    """
     found: set[str] = set()
     for chunk in chunks:
         padded = (pc.starts_with(chunk, " "), pc.ends_with(chunk, " "))
@@ -43,28 +47,32 @@ def _suspects(chunks: Sequence[pa.Array]) -> set[str]:
     return found
 
 
-def _lookalikes(columns: Sequence[pa.ChunkedArray]) -> tuple[str, str] | None:
+def _lookalike_pair(columns: Sequence[pa.ChunkedArray]) -> tuple[str, str] | None:
+    """Two different keys in these columns that normalise to the same text, if any are found."""
     typed = (column for column in columns if not pa.types.is_null(column.type))
     chunks = [decoded(chunk) for column in typed for chunk in column.chunks]
-    suspects: dict[str, str] = {}
+    suspects: dict[str, str] = {}  # by their normal forms
     for text in sorted(_suspects(chunks)):
-        if (seen := _as_seen(text)) != text and suspects.setdefault(seen, text) != text:
-            return suspects[seen], text
-    wanted = pa.array(list(suspects), pa.string())
-    for chunk in chunks if suspects else ():
-        for text in chunk.filter(pc.is_in(chunk, wanted))[:1].to_pylist():
-            return suspects[text], text
+        if (normal := _normalised(text)) != text and suspects.setdefault(normal, text) != text:
+            return suspects[normal], text
+    if not suspects:
+        return None
+    # No two suspects are alike, so look for a key that is the normal form of one.
+    normal_forms = pa.array(list(suspects), pa.string())
+    for chunk in chunks:
+        if found := chunk.filter(pc.is_in(chunk, normal_forms))[:1].to_pylist():
+            return suspects[found[0]], found[0]
     return None
 
 
 def _first_key(keys: pa.Table) -> pa.Table:
-    """One row, or none if the first rows are all NULL."""
+    """The first key without a NULL, as a table of one row; empty if the first rows have none."""
     columns = [decoded(column.combine_chunks()) for column in keys[:SAMPLE_ROWS].columns]
     return pa.table(columns, keys.column_names).drop_null()[:1]
 
 
-def _unmatched(sides: Sequence[Side]) -> str | None:
-    """Two files that spell every key differently, as with two formats of date, match nothing."""
+def _no_match_warning(sides: Sequence[Side]) -> str | None:
+    """A warning if the sides have no key in common, as when they use two formats of date."""
     left, right = (side.data for side in sides)
     firsts = [_first_key(data) for data in (left, right)]
 
@@ -73,6 +81,7 @@ def _unmatched(sides: Sequence[Side]) -> str | None:
             rows, right, how="semi", left_on=sides[0].keys, right_on=sides[1].keys
         )
 
+    # Trying the first left key alone usually avoids joining the whole side.
     if not all(firsts) or matches(firsts[0]) or matches(left):
         return None
     a, b = (", ".join(ascii(plain(column[0])) for column in first.columns) for first in firsts)
@@ -83,20 +92,21 @@ def _unmatched(sides: Sequence[Side]) -> str | None:
 
 
 def spelling_warnings(sides: Sequence[Side]) -> list[str]:
-    warnings, is_spelled = [], False
+    """Warnings of look-alike keys or, failing those, of text keys that match nothing."""
+    warnings, has_text_key = [], False
     for names in zip(*(side.keys for side in sides), strict=True):
         columns = [side.data[name] for side, name in zip(sides, names, strict=True)]
-        from_text = [
+        untyped_types = [
             column.type
             for side, name, column in zip(sides, names, columns, strict=True)
             if name in side.untyped
         ]
-        is_spelled |= pa.string() in from_text or pa.binary() in from_text
-        if pa.string() in from_text and (pair := _lookalikes(columns)):
+        has_text_key |= pa.string() in untyped_types or pa.binary() in untyped_types
+        if pa.string() in untyped_types and (pair := _lookalike_pair(columns)):
             warnings.append(
                 f"{names[0]!r} of {sides[0].where} and {names[1]!r} of {sides[1].where} hold "
                 f"{pair[0]!a} and {pair[1]!a}, which look alike but are counted as two keys"
             )
-    if is_spelled and not warnings and (unmatched := _unmatched(sides)):
+    if has_text_key and not warnings and (unmatched := _no_match_warning(sides)):
         warnings.append(unmatched)
     return warnings

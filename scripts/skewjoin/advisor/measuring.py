@@ -1,4 +1,4 @@
-"""`--measure`: the library's time for each strategy on the user's keys."""
+"""`--measure`: times the library's own join of the user's keys under a strategy."""
 
 import statistics
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from skewjoin.advisor.profile import Profile
 MOST_ROWS = 500_000_000
 
 
-def _statistics(sides: Sequence[Side], profile: Profile, side: int) -> pa.Table:
-    """What `prpd` is assumed to know: the side's popular keys, and NULL."""
+def _prpd_statistics(sides: Sequence[Side], profile: Profile, side: int) -> pa.Table:
+    """The side's popular keys, and NULL: the statistics that `prpd` is assumed to have."""
     spreads = zip(profile.keys, profile.forecasts["prpd"].spreads, strict=True)
     keys = [key for key, (spread, ways) in spreads if ways and spread == side]
     columns = {}
@@ -26,10 +26,12 @@ def _statistics(sides: Sequence[Side], profile: Profile, side: int) -> pa.Table:
 def measured_seconds(
     sides: Sequence[Side], how: str, profile: Profile, strategy: str
 ) -> float | None:
-    """The median of three joins after a first. None where the rows would not fit."""
+    """The median time of three joins after a warm-up; None if the join is too large to run."""
     if profile.output_rows + profile.forecasts[strategy].replicated_rows > MOST_ROWS:
         return None
-    popular = [_statistics(sides, profile, side) if strategy == "prpd" else None for side in (0, 1)]
+    popular = [
+        _prpd_statistics(sides, profile, side) if strategy == "prpd" else None for side in (0, 1)
+    ]
     left, right = sides
     try:
         runs = [

@@ -1,4 +1,4 @@
-"""Which files make up a table that is given as a file, a folder or a glob."""
+"""Lists the files that make up a table, given a file, a folder or a glob."""
 
 import glob
 import itertools
@@ -14,7 +14,7 @@ from skewjoin.errors import UsageError
 COMPRESSED = {".gz": "gzip", ".zst": "zstd"}
 WILDCARD = re.compile(r"\[.*?]|[*?]")
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-# Beside one of these, a log says which of the folder's files are still part of the table.
+# Marks of table formats in which a log says which of the folder's files are still in the table.
 TABLE_LOGS = {
     "_delta_log": "a Delta table",
     ".hoodie": "a Hudi table",
@@ -25,8 +25,10 @@ TABLE_LOGS = {
 
 @dataclass(frozen=True)
 class Part:
+    """One file of a table."""
+
     path: Path
-    partition: dict[str, str | None]  # from the key=value folders below the table's own
+    partition: dict[str, str | None]  # column values from key=value folders below the table's root
 
 
 def compression_of(path: Path) -> str | None:
@@ -34,11 +36,12 @@ def compression_of(path: Path) -> str | None:
 
 
 def is_sparks(path: Path) -> bool:
+    """Whether the file is named as Spark names its output, like part-00000-<id>-c000.csv."""
     return re.match(r"part-\d+-.*c\d{3}\.", path.name) is not None
 
 
 def _split_glob(path: Path) -> tuple[Path, tuple[str, ...]]:
-    """The folder before the first wildcard, and the rest. A name that exists is no pattern."""
+    """Splits a path before its first component with a wildcard. An existing path is not split."""
     if path.exists():
         return path, ()
     fixed = list(itertools.takewhile(lambda name: not WILDCARD.search(name), path.parts))
@@ -46,7 +49,7 @@ def _split_glob(path: Path) -> tuple[Path, tuple[str, ...]]:
 
 
 def table_stem(path: Path) -> str:
-    """`votes` for votes.csv.gz, votes/, votes/part-*.parquet and data/votes_*.csv."""
+    """The table's name: `votes` for votes.csv.gz, votes/, votes/part-*.parquet or votes_*.csv."""
     folder, pattern = _split_glob(path)
     name = WILDCARD.split(pattern[0])[0].rstrip("-_.") if pattern else ""
     if not name or name.startswith("part-") or name == "part" or "=" in name:
@@ -56,7 +59,7 @@ def table_stem(path: Path) -> str:
 
 
 def _is_hidden(name: str) -> bool:
-    """Spark's rule, which leaves out _SUCCESS, _temporary and checksums."""
+    """Whether Spark would skip this name, as it does _SUCCESS, _temporary and checksum files."""
     return name[0] == "." or (name[0] == "_" and "=" not in name) or name.endswith("._COPYING_")
 
 
@@ -72,7 +75,9 @@ def _files_in(path: Path) -> Iterator[Path]:
 
 
 def _refuse_logged_tables(path: Path, files: list[Path]) -> None:
-    folders = {folder for each in {file.parent for file in files} for folder in _upwards(each)}
+    folders = {
+        folder for each in {file.parent for file in files} for folder in _folder_and_parents(each)
+    }
     for folder, (log, kind) in itertools.product(folders, TABLE_LOGS.items()):
         if any(folder.glob(log)):
             raise UsageError(
@@ -81,16 +86,18 @@ def _refuse_logged_tables(path: Path, files: list[Path]) -> None:
             )
 
 
-def _upwards(folder: Path) -> list[Path]:
+def _folder_and_parents(folder: Path) -> list[Path]:
     return [folder.resolve(), *folder.resolve().parents]
 
 
-def _partition(folders: tuple[str, ...]) -> dict[str, str | None]:
+def _partition_values(folders: tuple[str, ...]) -> dict[str, str | None]:
+    """The column values in key=value folder names, as Hive and Spark write them."""
     pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
     return {unquote(k): None if v == NULL_PARTITION else unquote(v) for k, v in pairs}
 
 
 def find_parts(path: Path) -> list[Part]:
+    """The table's files in order of path. Refuses files whose folders are laid out differently."""
     if path.is_file():
         return [Part(path, {})]
     root, pattern = _split_glob(path)
@@ -106,10 +113,10 @@ def find_parts(path: Path) -> list[Part]:
     if not files:
         raise UsageError(f"{path}: no data files are there")
     _refuse_logged_tables(path, files)
-    parts = [Part(file, _partition(file.relative_to(root).parts[:-1])) for file in files]
+    parts = [Part(file, _partition_values(file.relative_to(root).parts[:-1])) for file in files]
     for first, second in itertools.pairwise(parts):
-        uneven = not pattern and len(first.path.parts) != len(second.path.parts)
-        if uneven or first.partition.keys() != second.partition.keys():
+        depths_differ = not pattern and len(first.path.parts) != len(second.path.parts)
+        if depths_differ or first.partition.keys() != second.partition.keys():
             raise UsageError(
                 f"{first.path} and {second.path} are not in like folders, so they may not be "
                 "one table; name the table's files with a glob"

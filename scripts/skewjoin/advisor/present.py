@@ -1,4 +1,4 @@
-"""Advice as text, and as a page."""
+"""Formats an `Advice` as text for the terminal, or as an HTML report."""
 
 from pathlib import Path
 
@@ -10,7 +10,10 @@ from skewjoin.report.grid import Grid
 
 
 def printable_sql(sql: str) -> str:
-    """Keys are already spelled out, but most engines have no escapes for names."""
+    """The statement with a semicolon, and with control characters escaped for the terminal.
+
+    Key literals hold none, but identifiers may, since most engines have no escapes for those.
+    """
     shown = printable_lines(sql)
     note = "-- Control characters in names are shown as escapes; --json has them as they are.\n"
     return f"{shown};" if shown == sql else f"{note}{shown};"
@@ -23,7 +26,7 @@ def _title(advice: Advice) -> str:
     )
 
 
-def _sides(advice: Advice) -> Grid:
+def _sides_grid(advice: Advice) -> Grid:
     rows = zip(advice.tables, advice.rows, advice.null_rows, advice.distinct_keys, strict=True)
     return Grid(
         "",
@@ -45,7 +48,7 @@ def _diagnosis(advice: Advice) -> list[str]:
     return found or ["No single cause of skew stands out."]
 
 
-def _keys(advice: Advice) -> list[Grid]:
+def _key_grids(advice: Advice) -> list[Grid]:
     rows = [
         [
             ", ".join(map(repr, key["key"]))[:60],
@@ -59,7 +62,7 @@ def _keys(advice: Advice) -> list[Grid]:
 
 
 def _shown_strategies(advice: Advice) -> list[str]:
-    """Those open to this engine, and ours for comparison. --measure asks for all."""
+    """The strategies that have SQL, the engine's own and `adaptive`; with --measure, all."""
     return [
         name
         for name, figures in advice.strategies.items()
@@ -69,7 +72,7 @@ def _shown_strategies(advice: Advice) -> list[str]:
     ]
 
 
-def _ranking(advice: Advice) -> Grid:
+def _ranking_grid(advice: Advice) -> Grid:
     header = ["strategy", "overload", "copied rows", "in SQL"]
     caption = "Counted. Overload is the busiest worker's load over an even share; 1 is even."
     if advice.engines[advice.dialect].plan != "hash":
@@ -108,26 +111,26 @@ def _verdict(advice: Advice) -> list[str]:
 def as_text(advice: Advice) -> str:
     parts = [
         _title(advice),
-        _sides(advice).as_text(),
+        _sides_grid(advice).as_text(),
         "\n- ".join(["Diagnosis", *_diagnosis(advice)]),
     ]
-    parts += [grid.as_text() for grid in (*_keys(advice), _ranking(advice))]
+    parts += [grid.as_text() for grid in (*_key_grids(advice), _ranking_grid(advice))]
     return "\n\n".join([*parts, "\n".join(_verdict(advice)), printable_sql(advice.sql)])
 
 
 def write_report(advice: Advice, folder: Path) -> Path:
-    # Drawing takes longer to import than a small file takes to advise on.
+    # Imported late: the plotting library takes longer to load than a small join takes to analyse.
     from skewjoin.report.page import Section, picture, write_page
     from skewjoin.report.workers import forecast_loads
 
-    even = (sum(advice.rows) + advice.output_rows) / advice.dop
+    even_share = (sum(advice.rows) + advice.output_rows) / advice.dop
     loads = {name: advice.loads[name] for name in _shown_strategies(advice)}
     sections = [
-        Section("Diagnosis", _diagnosis(advice), tables=[_sides(advice), *_keys(advice)]),
+        Section("Diagnosis", _diagnosis(advice), tables=[_sides_grid(advice), *_key_grids(advice)]),
         Section(
             "Strategies",
-            pictures=[picture(forecast_loads(loads, even), folder, "loads")],
-            tables=[_ranking(advice)],
+            pictures=[picture(forecast_loads(loads, even_share), folder, "loads")],
+            tables=[_ranking_grid(advice)],
         ),
         Section(f"On {TITLES[advice.dialect]}", _verdict(advice), code=advice.sql),
     ]

@@ -1,4 +1,4 @@
-"""The library's exact counts of a join's keys, and its forecast for each strategy."""
+"""Calls the C library to count a join's keys exactly and to forecast each strategy's loads."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,8 @@ from skewjoin.tables import read_keys
 
 @dataclass(frozen=True)
 class Key:
+    """One of the heaviest keys: a value for each key column, and its rows on each side."""
+
     values: tuple[pa.Scalar, ...]
     rows: tuple[int, int]
     output_rows: float
@@ -19,32 +21,38 @@ class Key:
 
 @dataclass(frozen=True)
 class Forecast:
+    """What one strategy would do with this join; see `sj_forecast` in the C API."""
+
     strategy: str
     overload: float
     replicated_rows: float
     popular_keys: int
     broadcast: bool
     loads: tuple[float, ...]
-    spreads: tuple[tuple[int, int], ...]  # for each key: the side spread, and over how many workers
+    # For each of `Profile.keys`: the side that is spread, and over how many workers (0 if hashed).
+    spreads: tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True)
 class Profile:
+    """A join's key counts, as (left, right) where there are two; see `sj_profile` in the C API."""
+
     dop: int
     rows: tuple[int, int]
     null_rows: tuple[int, int]
     distinct_keys: tuple[int, int]
     output_rows: int
-    comparisons: float
+    comparisons: float  # made by a merge join on the `placed_by` keys
     findings: dict[str, str]
-    build: int
-    keys: list[Key]
+    build: int  # the build side
+    keys: list[Key]  # every popular key and a few more, the heaviest first
+    # For each side, the rows that each worker takes in under plain hashing.
     hashed_rows: tuple[tuple[float, ...], tuple[float, ...]]
     forecasts: dict[str, Forecast]
 
     @property
     def even_share(self) -> float:
-        """Of the rows in and out, for one worker."""
+        """One worker's load if the input and output rows were spread evenly."""
         return (sum(self.rows) + self.output_rows) / self.dop
 
 
@@ -54,14 +62,15 @@ def _decoded(scalar: pa.Scalar) -> pa.Scalar:
     return scalar
 
 
-def _buffer(counts: pa.Array | None) -> bytes | None:
+def _count_bytes(counts: pa.Array | None) -> bytes | None:
     return counts.to_numpy().tobytes() if counts else None
 
 
 def take_profile(sides: list[Side], how: str, dop: int, placed_by: int | None) -> Profile:
+    """`placed_by` is the number of leading keys by which both tables are already placed."""
     left, right = (read_keys(side.data, tuple(side.keys), side.where) for side in sides)
     settings = native_options({"dop": dop}, placed_by)
-    counts = (_buffer(side.counts) for side in sides)
+    counts = (_count_bytes(side.counts) for side in sides)
     try:
         result, _ = _native.advise(left, right, (how, False, None, None), settings, *counts)
     except TypeError as error:

@@ -1,5 +1,8 @@
-"""The strategies that SQL can express. Each gives exactly the plain join's rows, whichever keys the
-tables hold: the popular keys that were found affect only how the rows are spread."""
+"""Writes the join in SQL under each strategy that SQL can express.
+
+Every rewrite returns exactly the plain join's rows, whatever keys the tables hold when it runs. The
+popular keys that it names affect only how the rows are spread.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,14 +18,16 @@ REWRITES = ("naive", "broadcast", "remapped", "split")
 
 @dataclass(frozen=True)
 class Rewrite:
+    """One strategy's SQL, and what running it costs."""
+
     sql: str
-    copies: int = 0  # rows beyond the first of each
-    broadcast_rows: tuple[int, int] = (0, 0)
-    rereads: tuple[int, ...] = ()  # the spread sides that it reads more than once
-    complete: bool = True  # it spreads all that the strategy would, with no serial step
+    copies: int = 0  # replicas, not counting each row's original
+    broadcast_rows: tuple[int, int] = (0, 0)  # by side
+    rereads: tuple[int, ...] = ()  # the sides that the SQL reads more than once to spread keys
+    complete: bool = True  # the SQL spreads every key that the strategy would, with no serial step
 
 
-# In place of a rewrite: why there is none.
+# The reason why a rewrite cannot be written, returned in its place.
 Obstacle = str
 
 
@@ -37,7 +42,7 @@ def _broadcast(sql: JoinSql, profile: Profile) -> Rewrite | Obstacle:
     return Rewrite(
         f"{comment}\n{sql.join(sql.tables, sql.how, small=small)}",
         rows * (profile.dop - 1),
-        (0, rows) if small else (rows, 0),
+        (0, rows) if small == 1 else (rows, 0),
         complete=sql.dialect.hint is not None,
     )
 
@@ -64,8 +69,8 @@ def _split(sql: JoinSql, profile: Profile, spreading: Spreading) -> Rewrite:
     )
 
 
-def _if_exact(sql: JoinSql, rewrite: Rewrite | Obstacle) -> Rewrite | Obstacle:
-    """The branches of a rewrite must all see the same rows of a side."""
+def _unless_unrepeatable(sql: JoinSql, rewrite: Rewrite | Obstacle) -> Rewrite | Obstacle:
+    """Refuses a rewrite that runs an unrepeatable SELECT twice, as its branches could disagree."""
     if isinstance(rewrite, Rewrite):
         for name, side, table in zip(OUTER, sql.sides, sql.tables, strict=True):
             if side.query and not side.query.is_repeatable and rewrite.sql.count(table) > 1:
@@ -77,14 +82,14 @@ def _if_exact(sql: JoinSql, rewrite: Rewrite | Obstacle) -> Rewrite | Obstacle:
 
 
 def write_rewrites(sql: JoinSql, profile: Profile) -> dict[str, Rewrite | Obstacle]:
-    """Each of REWRITES, without the SELECTs that `sql.statement` adds."""
+    """The rewrite or obstacle for each of REWRITES. `sql.statement` adds any WITH clause later."""
 
     def spread_by(
         strategy: str, write: Callable[[JoinSql, Profile, Spreading], Rewrite | Obstacle]
     ) -> Rewrite | Obstacle:
         spreading = plan_spreading(profile, sql.sides, sql.how, strategy, sql.engine)
         if spreading.sides:
-            return _if_exact(sql, write(sql, profile, spreading))
+            return _unless_unrepeatable(sql, write(sql, profile, spreading))
         sources = [sql.tables[0], sql.rows(1, "", spreading.distinct_right)]
         plain = sql.join(sources, sql.how) if spreading.distinct_right else sql.plain()
         return Rewrite(f"-- No key is to be spread.\n{plain}", complete=spreading.complete)

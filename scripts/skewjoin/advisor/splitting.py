@@ -1,10 +1,11 @@
-"""The `split` rewrite: one branch for the ordinary keys, and one for each side that is spread."""
+"""Writes the `split` rewrite: a UNION ALL of the ordinary keys and of each side's popular keys."""
 
 from skewjoin.advisor.join_sql import OUTER, JoinSql, union
 from skewjoin.advisor.spreading import Spreading
 
 
-def _ordinary(sql: JoinSql, spreading: Spreading) -> str:
+def _ordinary_branch(sql: JoinSql, spreading: Spreading) -> str:
+    """The branch that joins, by plain hashing, every row that is not spread."""
     popular = [*spreading.popular[0], *spreading.popular[1]]
 
     def rows(side: int) -> str:
@@ -17,13 +18,18 @@ def _ordinary(sql: JoinSql, spreading: Spreading) -> str:
     return f"-- Ordinary keys are hashed as usual.\n{joined}"
 
 
-def _unhashed(sql: JoinSql, spreading: Spreading, spread: int) -> str:
+def _broadcast_branch(sql: JoinSql, spreading: Spreading, spread: int) -> str:
+    """The branch that leaves side `spread`'s popular and NULL keys in place.
+
+    Their partners are broadcast, so no row is hashed.
+    """
     keys = spreading.popular[spread]
 
     def rows(side: int) -> str:
         terms = [sql.is_among(side, keys)] if keys else []
         if keys and spread == 1 and spreading.popular[0]:
-            # Under the engine's collation, a key may be in both lists.
+            # The engine's collation may equate a popular left key with a popular right key. The
+            # left side's branch has joined those rows already.
             terms[0] += f" AND NOT {sql.is_among(side, spreading.popular[0])}"
         if side == spread and spreading.nulls[side]:
             terms.append(sql.is_null(side))
@@ -39,5 +45,7 @@ def _unhashed(sql: JoinSql, spreading: Spreading, spread: int) -> str:
 
 
 def write_split(sql: JoinSql, spreading: Spreading) -> str:
-    unhashed = (_unhashed(sql, spreading, side) for side in spreading.sides)
-    return union([_ordinary(sql, spreading), *unhashed, *sql.unmatched_partners(spreading)])
+    broadcasts = (_broadcast_branch(sql, spreading, side) for side in spreading.sides)
+    return union(
+        [_ordinary_branch(sql, spreading), *broadcasts, *sql.unmatched_partners(spreading)]
+    )

@@ -1,4 +1,4 @@
-"""Opening a file, a folder or a glob as the format that it has."""
+"""Opens a file, a folder or a glob with the reader for its format: Parquet or text."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ Files = ParquetFiles | TextFiles
 
 
 def open_files(path: Path, keys: Sequence[str], reading: Reading) -> tuple[Files, int]:
-    """Also gives their size in bytes."""
+    """Returns the reader, and the files' total size in bytes."""
     parts = find_parts(path)
     size = sum(part.path.stat().st_size for part in parts)
     if any(is_parquet(part.path) for part in parts):

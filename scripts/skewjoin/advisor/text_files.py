@@ -1,5 +1,8 @@
-"""A table in CSV or TSV files. Every field is read as text, by DuckDB's strict parser with its
-sniffer off, so that a line is either a row or an error."""
+"""Reads a table from CSV or TSV files.
+
+DuckDB's parser reads every field as text, in strict mode and with format detection off, so that a
+malformed line is an error and is never silently skipped.
+"""
 
 import csv
 import re
@@ -20,16 +23,17 @@ from skewjoin.advisor.parts import Part, compression_of, is_sparks
 from skewjoin.advisor.text_keys import as_own_type
 from skewjoin.errors import UsageError
 
-MOST_WATCHED_COLUMNS = 8
-# How programs write a missing number. These are no labels, though they are not NULL in a key.
+MOST_WATCHED_COLUMNS = 8  # numeric columns that are checked for a line of units or a total
+# How programs write a missing number. In a numeric column, these words do not mark a line of units
+# or a total. In a key, they are NULL only if --null says so.
 MISSING_NUMBERS = (*pyarrow.csv.ConvertOptions().null_values, "\\N")
-# The quote, and the escape of a quote within quotes.
+# Quoting styles: the quote character, and the character that escapes it within a quoted field.
 RFC_4180, SPARKS, UNQUOTED = ('"', '"'), ('"', "\\"), ("", "")
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read a side."""
+    """The options for reading one side: --null, --text and --counts, and what the join keeps."""
 
     null: Sequence[str] = ()
     as_text: bool = False
@@ -38,7 +42,10 @@ class Reading:
 
     @property
     def empty_rows(self) -> Literal["drop", "keep", "refuse"]:
-        """A blank line may or may not be a row, which matters only if the join would return it."""
+        """What to do with blank lines, which may or may not be rows whose key is NULL.
+
+        The doubt matters only if the join would return such rows.
+        """
         if self.counts:
             return "drop"
         if "" in self.null:
@@ -46,8 +53,8 @@ class Reading:
         return "refuse" if self.keeps_nulls else "drop"
 
 
-def _cause(error: duckdb.Error) -> str:
-    """DuckDB's account of the line, without its advice on options that we do not have."""
+def _describe_error(error: duckdb.Error) -> str:
+    """DuckDB's description of a bad line, without its advice on options that the advisor lacks."""
     text = str(error).removeprefix("Invalid Input Error: ")
     if "not utf-8" in text:
         return f"it is not UTF-8 ({text.splitlines()[0]})"
@@ -63,7 +70,7 @@ def _has_quoted_field(table: pa.Table) -> bool:
 
 
 def _refuse_row_count(path: Path, lines: pa.ChunkedArray) -> None:
-    """In a single column, a client's closing `(2 rows)` has as many fields as a row."""
+    """Refuses a SQL client's footer, such as `(2 rows)`, which parses as a row of one column."""
     last = "".join(lines.drop_null()[-1:].to_pylist())
     if re.search(r"\b\d+ rows?\b", last):
         raise UsageError(
@@ -73,12 +80,14 @@ def _refuse_row_count(path: Path, lines: pa.ChunkedArray) -> None:
 
 
 class TextFiles:
+    """A table in text files. It has the same interface as `ParquetFiles`."""
+
     is_text = True
 
     def __init__(
         self, path: Path, parts: list[Part], keys: Sequence[str], reading: Reading
     ) -> None:
-        """`keys` are names by which to know the header below a title."""
+        """`keys` are column names that identify the header line, which may be below a title."""
         self.reading = reading
         headers = []
         for part in parts:
@@ -114,9 +123,9 @@ class TextFiles:
         select: str,
         limit: str = "",
     ) -> pa.Table:
-        """Under the first way of quoting by which the whole file is well formed."""
+        """Runs `select` on the file, under the first quoting style that parses without an error."""
         parameters = {
-            # DuckDB takes a pattern, so the name's own wildcards are bracketed.
+            # DuckDB treats the path as a glob, so wildcard characters are escaped as [*].
             "path": "".join(f"[{c}]" if c in "*?[" else c for c in str(part.path.absolute())),
             "compression": compression_of(part.path) or "none",
             "records": header.records,
@@ -131,7 +140,7 @@ class TextFiles:
         )
         errors: list[duckdb.Error] = []
 
-        def under(*quotings: tuple[str, str]) -> pa.Table | None:
+        def try_quotings(*quotings: tuple[str, str]) -> pa.Table | None:
             for quote, escape in quotings:
                 try:
                     given = parameters | {"quote": quote, "escape": escape}
@@ -141,21 +150,25 @@ class TextFiles:
             return None
 
         # A TSV file may have no quoting at all, and then a quote is an ordinary character.
-        plain = under(UNQUOTED) if header.separator == "\t" else None
-        if plain is not None and not _has_quoted_field(plain):
-            return plain
-        quoted = under(SPARKS, RFC_4180) if is_sparks(part.path) else under(RFC_4180, SPARKS)
-        if plain is not None and quoted is not None and len(plain) != len(quoted):
+        unquoted = try_quotings(UNQUOTED) if header.separator == "\t" else None
+        if unquoted is not None and not _has_quoted_field(unquoted):
+            return unquoted
+        if is_sparks(part.path):
+            quoted = try_quotings(SPARKS, RFC_4180)
+        else:
+            quoted = try_quotings(RFC_4180, SPARKS)
+        if unquoted is not None and quoted is not None and len(unquoted) != len(quoted):
             raise UsageError(
                 f"{part.path} has {len(quoted):,} rows if its quotes enclose fields, and "
-                f"{len(plain):,} if they are text; save it as CSV or Parquet"
+                f"{len(unquoted):,} if they are text; save it as CSV or Parquet"
             )
-        if quoted is None and plain is None:
-            raise UsageError(f"cannot read {part.path}: {_cause(errors[0])}") from errors[0]
-        return plain if quoted is None else quoted
+        if quoted is None and unquoted is None:
+            cause = _describe_error(errors[0])
+            raise UsageError(f"cannot read {part.path}: {cause}") from errors[0]
+        return unquoted if quoted is None else quoted
 
-    def _only_rows(self, path: Path, table: pa.Table) -> pa.Table:
-        """Deals with the lines that `_line_tests` has marked."""
+    def _data_rows(self, path: Path, table: pa.Table) -> pa.Table:
+        """Drops or refuses the lines that `_line_tests` has marked as not being data."""
         if pc.any(table["is_header"]).as_py():
             raise UsageError(f"{path} has its header again among its rows; remove that line")
         if self.reading.empty_rows != "keep" and (count := pc.sum(table["is_empty"]).as_py()):
@@ -166,6 +179,7 @@ class TextFiles:
                 )
             table = table.filter(pc.invert(table["is_empty"]))
         labels = table["label"]
+        # Labels only on the first or last line suggest units or a total; elsewhere, they are data.
         if labels.null_count < len(labels) and not labels[1:-1].drop_null():
             label = labels.drop_null()[0].as_py()
             raise UsageError(
@@ -176,31 +190,39 @@ class TextFiles:
         return table
 
     def _line_tests(self, header: Header, keys: Sequence[str]) -> list[str]:
-        """SQL that marks the lines which may not be rows. Keys are tested once they have a type."""
+        """SQL for three columns that mark lines which may not be data.
+
+        `is_empty` marks a blank line and `is_header` a repeated header. `label` is a word found in
+        the numeric columns. Key columns are left out of that test, since text_keys.py checks them.
+        """
         fields = [f"c{place}" for place in range(len(header.names))]
-        # In a single column, the header's word may well be a value.
-        same = [f"c{n} = {duckdb.ConstantExpression(name)}" for n, name in enumerate(header.names)]
-        watched = [n for n in header.numeric if header.names[n] not in keys][:MOST_WATCHED_COLUMNS]
+        # A file of one column is not tested for a repeated header, whose word may well be a value.
+        equals_header = [
+            f"c{n} = {duckdb.ConstantExpression(name)}" for n, name in enumerate(header.names)
+        ]
+        non_keys = [n for n in header.numeric if header.names[n] not in keys]
+        checked_columns = non_keys[:MOST_WATCHED_COLUMNS]
         if self.reading.as_text:
-            watched = []
+            checked_columns = []
         missing = (*MISSING_NUMBERS, *self.reading.null)
         nulls = ", ".join(str(duckdb.ConstantExpression(each)) for each in missing)
-        # Most cells open with a digit, which is much quicker to test than the pattern.
+        # Most cells start with a digit, which BETWEEN tests much faster than the pattern does.
         words = [
             f"CASE WHEN c{n} BETWEEN '0' AND ':' THEN NULL "
             f"WHEN NOT regexp_matches(c{n}, '\\d') AND c{n} NOT IN ({nulls}) THEN c{n} END"
-            for n in watched
+            for n in checked_columns
         ]
-        # One stray word is a dirty cell, unless it opens the line, as a total's label does.
-        weight = [
-            f"{1 if n else 2} * ({word} IS NOT NULL)::INT"
-            for n, word in zip(watched, words, strict=True)
+        # A line has a label if it has words in two numeric columns, or in the first column, where a
+        # total's label goes. One word elsewhere is only a dirty cell.
+        scores = [
+            f"{2 if n == 0 else 1} * ({word} IS NOT NULL)::INT"
+            for n, word in zip(checked_columns, words, strict=True)
         ]
-        label = f"if({' + '.join(weight)} > 1, coalesce({', '.join(words)}), NULL)"
+        label = f"if({' + '.join(scores)} > 1, coalesce({', '.join(words)}), NULL)"
         return [
             f"coalesce({', '.join(fields)}) IS NULL AS is_empty",
-            f"{' AND '.join(same) if same[1:] else 'false'} AS is_header",
-            f"{label if watched else 'NULL'} AS label",
+            f"{' AND '.join(equals_header) if equals_header[1:] else 'false'} AS is_header",
+            f"{label if checked_columns else 'NULL'} AS label",
         ]
 
     def _read_part(
@@ -213,7 +235,7 @@ class TextFiles:
     ) -> pa.Table:
         fields = {name: f"c{header.names.index(name)}" for name in columns if name in header.names}
         select = ", ".join([*self._line_tests(header, keys), *fields.values()])
-        table = self._only_rows(part.path, self._parse(database, part, header, select))
+        table = self._data_rows(part.path, self._parse(database, part, header, select))
         if list(fields) == header.names[:1] == header.names and not self.reading.as_text:
             _refuse_row_count(part.path, table["c0"])
 
@@ -245,7 +267,7 @@ class TextFiles:
         return pa.table([as_own_type(c.cast(pa.string())) for c in table.columns], header.names)
 
     def whole(self, used: Sequence[str], keys: Collection[str]) -> pa.Table:
-        """Every column, for a query. Those that it names get types, so that it can compute."""
+        """All the columns, for a SELECT. Those in `used` get types, so that it can compute."""
         names = [name for name in dict.fromkeys(self.untyped) if name]
         table = self._read(names, ())
 

@@ -1,7 +1,8 @@
-"""The types of keys that were saved as text.
+"""Chooses types for keys that were stored as text, and parses them.
 
 There is one rule: where one side's keys have a type, each key of the other side must be a value of
-that type. Anything else, such as a footer or NA, is refused by name rather than left unmatched.
+that type. Anything else, such as a footer or NA, is refused with its value rather than left
+unmatched.
 """
 
 import functools
@@ -23,7 +24,7 @@ UUID = r"[[:xdigit:]]{8}(-?[[:xdigit:]]{4}){3}-?[[:xdigit:]]{12}"
 TIME = r"\d\d:\d\d(:\d\d(\.\d{1,9})?)?"
 DURATION = r"(-?\d+ days?( \+?\d\d:\d\d:\d\d(\.\d{1,6}0*)?)?|-?\d+:\d\d:\d\d(\.\d{1,6}0*)?)"
 
-# Raises ArrowInvalid unless it can convert every value exactly.
+# Converts a text column, and raises ArrowInvalid unless every value converts exactly.
 Parser = Callable[[pa.ChunkedArray], pa.ChunkedArray]
 
 
@@ -31,23 +32,24 @@ Parser = Callable[[pa.ChunkedArray], pa.ChunkedArray]
 class TextKey:
     values: pa.ChunkedArray
     where: str  # the file and the column, for messages
-    from_folders: bool  # where zeros are padding, as in month=01
+    from_folders: bool  # the values are folder names, whose leading zeros are padding: month=01
 
 
 def _matching(pattern: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Returns the values unchanged if all match `pattern`, and otherwise raises ArrowInvalid."""
     if not pc.all(pc.match_substring_regex(values, f"^{pattern}$"), min_count=0).as_py():
         raise pa.ArrowInvalid(pattern)
     return values
 
 
-def _without_point(values: pa.ChunkedArray) -> pa.ChunkedArray:
+def _without_point_zero(values: pa.ChunkedArray) -> pa.ChunkedArray:
     has_points = pc.any(pc.ends_with(values, ".0")).as_py()
     return pc.replace_substring_regex(values, r"\.0$", "") if has_points else values
 
 
 def _integers(values: pa.ChunkedArray, type_: pa.DataType = pa.int64()) -> pa.ChunkedArray:  # noqa: B008
-    """007 is not one: its zeros may be part of the key."""
-    values = _without_point(values)
+    """Parses integers that print back as the same text. 007 fails, since its zeros may matter."""
+    values = _without_point_zero(values)
     numbers = values.cast(type_)
     if not numbers.cast(values.type).equals(values):
         raise pa.ArrowInvalid("not written back the same")
@@ -55,7 +57,7 @@ def _integers(values: pa.ChunkedArray, type_: pa.DataType = pa.int64()) -> pa.Ch
 
 
 def _by_duckdb(expression: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """For the types that pyarrow cannot parse."""
+    """Evaluates `expression` on the values, as column v, for types that pyarrow cannot parse."""
     try:
         with connect() as database:
             return (
@@ -66,7 +68,10 @@ def _by_duckdb(expression: str, values: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _parse_as(type_: pa.DataType, values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """As the widest of the type's family, since a key out of the other side's range is no fault."""
+    """Parses text as a wide type of the same family as `type_`.
+
+    A key outside the range of the other side's type is valid; it only has no partner.
+    """
     if pa.types.is_integer(type_):
         return _integers(values, type_ if type_ == pa.uint64() else pa.int64())
     if pa.types.is_timestamp(type_):
@@ -80,7 +85,7 @@ def _parse_as(type_: pa.DataType, values: pa.ChunkedArray) -> pa.ChunkedArray:
     if type_ == pa.uuid():
         raw = _by_duckdb("unhex(replace(v, '-', ''))", _matching(UUID, values))
         return raw.cast(type_.storage_type).cast(type_)
-    if pa.types.is_boolean(type_):  # as in psql's t and f
+    if pa.types.is_boolean(type_):  # DuckDB also accepts psql's t and f.
         return _by_duckdb("v::BOOLEAN", values)
     if pa.types.is_time(type_):
         return _by_duckdb("v::TIME_NS", _matching(TIME, values))
@@ -96,7 +101,8 @@ def _parse_as(type_: pa.DataType, values: pa.ChunkedArray) -> pa.ChunkedArray:
     return values if "string" in str(type_) or pa.types.is_null(type_) else values.cast(type_)
 
 
-def _parsed(parse: Parser, values: pa.ChunkedArray) -> pa.ChunkedArray | None:
+def _try_parse(parse: Parser, values: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """The parsed values, or None if any of them does not parse."""
     try:
         parse(values[:SAMPLE_ROWS])  # so that most failures are quick
         return parse(values)
@@ -105,25 +111,26 @@ def _parsed(parse: Parser, values: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 
 def first_misfit(parse: Parser, values: pa.ChunkedArray) -> str:
-    """Of values that do not all parse."""
+    """Finds by bisection the first value that does not parse. There must be one."""
     while len(values) > 1:
         half = len(values) // 2
-        values = values[:half] if _parsed(parse, values[:half]) is None else values[half:]
+        values = values[:half] if _try_parse(parse, values[:half]) is None else values[half:]
     return str(values[0].as_py())
 
 
-def _require(parse: Parser, key: TextKey, kind: str, way_out: str = "") -> pa.ChunkedArray:
-    if (values := _parsed(parse, key.values)) is None:
+def _require(parse: Parser, key: TextKey, kind: str, remedy: str = "") -> pa.ChunkedArray:
+    """Parses the key, or refuses it with the first value that is not of this `kind`."""
+    if (values := _try_parse(parse, key.values)) is None:
         value = first_misfit(parse, key.values)
         raise UsageError(
             f"{key.where} holds {value!r}, but the other keys are {kind}; mend or remove that "
-            f"line, or pass --null {value!r} if it means NULL{way_out}"
+            f"line, or pass --null {value!r} if it means NULL{remedy}"
         )
     return values
 
 
 def as_type_of(key: TextKey, type_: pa.DataType) -> pa.ChunkedArray:
-    """Against a side that has a type."""
+    """Parses a text key so that it can be joined to the other side's column of `type_`."""
     while pa.types.is_dictionary(type_) or pa.types.is_run_end_encoded(type_):
         type_ = type_.value_type
     parse: Parser = functools.partial(_parse_as, type_)
@@ -140,7 +147,7 @@ def _casting(type_: pa.DataType) -> Parser:
 
 
 _digits = functools.partial(_matching, WHOLE_NUMBER)
-# What a column of text may turn out to hold.
+# The kinds of value that a text column may hold, in the order in which they are tried.
 KINDS: tuple[tuple[str, Parser], ...] = (
     ("integers", _digits),
     ("numbers", _casting(pa.float64())),
@@ -150,14 +157,15 @@ KINDS: tuple[tuple[str, Parser], ...] = (
 )
 
 
-def _holds(parse: Parser, values: pa.ChunkedArray, footer_lines: int) -> bool:
+def _all_parse(parse: Parser, values: pa.ChunkedArray, footer_lines: int) -> bool:
+    """Whether the column has values and all of them parse, ignoring a possible footer."""
     values = values.drop_null()
     body = values[: len(values) - min(footer_lines, (len(values) - 1) // 2)]
-    return len(values) > 0 and _parsed(parse, body) is not None
+    return len(values) > 0 and _try_parse(parse, body) is not None
 
 
-def _refuse_two_spellings(keys: Sequence[TextKey], parse: Parser, way_out: str) -> None:
-    """1.1 and 1.10 are one number, but two versions."""
+def _refuse_two_spellings(keys: Sequence[TextKey], parse: Parser, remedy: str) -> None:
+    """Refuses two texts that parse to one value: 1.1 and 1.10 are one number, but two versions."""
     texts = pa.chunked_array([c for key in keys for c in key.values.chunks], pa.string()).unique()
     groups = pa.table({"text": texts, "value": parse(texts)}).group_by("value", use_threads=False)
     spellings = groups.aggregate([("text", "list")])["text_list"]
@@ -165,25 +173,28 @@ def _refuse_two_spellings(keys: Sequence[TextKey], parse: Parser, way_out: str) 
         first, second = repeated[0][:2]
         raise UsageError(
             f"{keys[0].where} and {keys[1].where} hold {first!r} and {second!r}, which may or may "
-            f"not be one key; write them alike{way_out}"
+            f"not be one key; write them alike{remedy}"
         )
 
 
 def as_common_type(keys: Sequence[TextKey]) -> list[pa.ChunkedArray]:
-    """For two sides of text: integers if no value would change, and otherwise the text itself."""
+    """Types a key that is text on both sides: as integers if no value changes, or else as text.
+
+    If the keys look like one of KINDS, a value of another kind is refused.
+    """
     integers = _casting(pa.int64()) if any(key.from_folders for key in keys) else _integers
-    numbers = [_parsed(integers, key.values) for key in keys]
+    numbers = [_try_parse(integers, key.values) for key in keys]
     if all(each is not None for each in numbers):
         return numbers
-    way_out = ", or pass --text to compare the keys as text"
+    remedy = ", or pass --text to compare the keys as text"
     for kind, parse in KINDS:
-        is_whole = (_holds(parse, key.values, 0) for key in keys)
-        if any(is_whole) or all(_holds(parse, key.values, FOOTER_LINES) for key in keys):
+        parses_fully = (_all_parse(parse, key.values, 0) for key in keys)
+        if any(parses_fully) or all(_all_parse(parse, key.values, FOOTER_LINES) for key in keys):
             for key in keys:
-                _require(parse, key, kind, way_out)
+                _require(parse, key, kind, remedy)
             if parse is _digits:  # Codes such as 007 and 7 are distinct.
-                return [_without_point(key.values) for key in keys]
-            _refuse_two_spellings(keys, parse, way_out)
+                return [_without_point_zero(key.values) for key in keys]
+            _refuse_two_spellings(keys, parse, remedy)
             break
     return [key.values for key in keys]
 
@@ -191,15 +202,17 @@ def as_common_type(keys: Sequence[TextKey]) -> list[pa.ChunkedArray]:
 def as_own_type(
     values: pa.ChunkedArray, *, is_key: bool = False, from_folders: bool = False
 ) -> pa.ChunkedArray:
-    """For a column that a query computes on. A key stays text if a type would merge two values,
-    or drop its leading zeros."""
+    """Infers a type from a text column alone, for a SELECT to compute on.
+
+    A key stays text if the type would merge two of its values or drop leading zeros.
+    """
     integers = _casting(pa.int64()) if from_folders and not is_key else _integers
-    if (numbers := _parsed(integers, values)) is not None:
+    if (numbers := _try_parse(integers, values)) is not None:
         return numbers if values.null_count < len(values) else values
-    if _parsed(_digits, values) is None:
+    if _try_parse(_digits, values) is None:
         times = pa.date32(), pa.timestamp("us"), pa.timestamp("us", "UTC")
         for type_ in (pa.float64(), *times, pa.bool_()):
-            typed = _parsed(_casting(type_), values)
+            typed = _try_parse(_casting(type_), values)
             if typed is not None and not (is_key and len(typed.unique()) < len(values.unique())):
                 return typed
     return values

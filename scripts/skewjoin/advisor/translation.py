@@ -1,4 +1,4 @@
-"""A SELECT in DuckDB's SQL, as the entries of a WITH in another engine's."""
+"""Translates a SELECT from DuckDB's SQL into WITH queries in another engine's SQL."""
 
 import contextlib
 import itertools
@@ -13,13 +13,19 @@ from skewjoin.errors import UsageError
 
 
 class NamedQuery(NamedTuple):
+    """One entry of a WITH clause."""
+
     name: str
     columns: Sequence[str]  # empty where the SELECT's own names will do
     text: str
 
 
 def with_stars_expanded(tree: Any, tables: Mapping[str, Sequence[str]]) -> Any:
-    """After USING, other engines put the shared columns first, and DuckDB leaves them in place."""
+    """Spells out * and the join conditions in a SELECT whose joins have USING or NATURAL.
+
+    After such a join, other engines' * puts the shared columns first, but DuckDB's leaves them in
+    place. `tables` gives each table's column names.
+    """
 
     def has_shared_columns(select: Any) -> bool:
         joins = select.args.get("joins") or ()
@@ -42,15 +48,15 @@ def with_stars_expanded(tree: Any, tables: Mapping[str, Sequence[str]]) -> Any:
 
 
 def _with_table_names(tree: Any, names: Iterable[str]) -> Any:
-    """Restores the letter case that `qualify` has folded."""
+    """Restores the letter case of table names, which sqlglot's `qualify` has lowered."""
     spelled = {name.lower(): name for name in names}
     for table in tree.find_all(exp.Table):
         table.this.set("this", spelled.get(table.name, table.name))
     return tree
 
 
-def _list_groups(tree: Any) -> None:
-    """Only DuckDB and Spark have GROUP BY ALL."""
+def _expand_group_by_all(tree: Any) -> None:
+    """Replaces GROUP BY ALL, which only DuckDB and Spark have, with a list of expressions."""
     for group in tree.find_all(exp.Group):
         if group.args.get("all") and not group.expressions:
             plain = (each.unalias() for each in group.parent.selects if not each.find(exp.AggFunc))
@@ -67,16 +73,21 @@ def _name_subqueries(tree: Any) -> None:
             subquery.set("alias", exp.TableAlias(this=exp.to_identifier(next(names))))
 
 
-def _drop_idle_orders(tree: Any) -> None:
-    """A join ignores its input's order, and Teradata refuses an ORDER BY there. It stays if
-    anything within the SELECT may depend on it."""
+def _drop_needless_order_by(tree: Any) -> None:
+    """Removes ORDER BY, which a join ignores and Teradata refuses in a WITH query.
+
+    Every ORDER BY stays if anything in the SELECT, such as a LIMIT, may depend on the order.
+    """
     if not tree.find(exp.Limit, exp.Offset, exp.Distinct, exp.Window, exp.AggFunc):
         for query in tree.find_all(exp.Select, exp.SetOperation):
             query.set("order", None)
 
 
 def translate(tree: Any, name: str, columns: Sequence[str], dialect: str) -> list[NamedQuery]:
-    """The SELECT's own WITH queries, and then itself: Oracle and Teradata allow no WITH in one."""
+    """The SELECT's own WITH queries, followed by the SELECT itself under `name`.
+
+    The list is flat because Oracle and Teradata do not allow one WITH inside another.
+    """
 
     def refusal(cause: object) -> UsageError:
         return UsageError(f"the SELECT cannot be written for {dialect}: {cause}")
@@ -86,9 +97,9 @@ def translate(tree: Any, name: str, columns: Sequence[str], dialect: str) -> lis
     if dialect == "teradata" and tree.find(exp.Limit):
         raise refusal("a WITH query cannot have a LIMIT there")
     if dialect not in ("duckdb", "spark"):
-        _list_groups(tree)
+        _expand_group_by_all(tree)
     _name_subqueries(tree)
-    _drop_idle_orders(tree)
+    _drop_needless_order_by(tree)
     tree = transforms.move_ctes_to_top_level(tree)
     queries = [(cte.alias, cte.alias_column_names, cte.this) for cte in tree.ctes]
     if len({alias for alias, _, _ in queries}) < len(queries):
