@@ -1,6 +1,7 @@
-# Installs skewjoin in each way that the docs offer, outside the checkout, and uses it.
+# Installs skewjoin in each way that the docs offer, outside the checkout, and tests each.
 #   bash scripts/check-install.sh [library] [python] [conda]
-# It checks the last commit. Without arguments it leaves out conda, which needs micromamba.
+# It installs the last commit, not the working tree. The default is library and python, since the
+# conda check needs micromamba.
 # shellcheck shell=bash
 set -euo pipefail
 # shellcheck source=scripts/setup.sh
@@ -12,7 +13,7 @@ trap 'rm -rf "$work"' EXIT
 git clone --quiet . "$work/source"
 cd "$work"
 
-# The manual's first C example, which is valid C++ too.
+# Extract the first C example of docs/c-api.md, which is valid C++ too.
 awk '/^```c$/ { inside = !seen++; next } /^```/ { inside = 0 } inside' source/docs/c-api.md >example.c
 cp example.c example.cc
 
@@ -62,6 +63,7 @@ END
         fail "As a subproject, the kernels above were not optimised."
 }
 
+# Checks that the package installed in env/ imports, runs a benchmark and draws a report.
 use_package() {
     rm -rf report
     env/bin/python -c 'import skewjoin; assert "adaptive" in skewjoin.STRATEGIES'

@@ -1,9 +1,10 @@
-# Sourced by scripts/bench and scripts/test: installs what is missing, and builds.
+# Functions that install missing packages and build, for scripts/bench, scripts/test and
+# scripts/check-install.sh. Sourcing this file changes to the root of the checkout.
 # shellcheck shell=bash
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 
-# shellcheck disable=SC2034 # for the scripts that source this one
+# shellcheck disable=SC2034 # used by the scripts that source this one
 BUILD_PACKAGES=(
     gcc g++ git meson ninja-build pkg-config python3-dev python3-venv
     libbenchmark-dev libhwloc-dev libjansson-dev libjemalloc-dev libsimde-dev libxxhash-dev
@@ -37,13 +38,13 @@ install_packages() {
             fail "Installing needs root. Have this run, then try again:" \
                 "  apt-get install ${missing[*]}"
     fi
-    # One broken source makes the update fail although the packages may still be there.
+    # One broken apt source fails the whole update, though the packages may still be installable.
     quietly "${root[@]}" apt-get update || true
     quietly "${root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install --yes --no-install-recommends "${missing[@]}"
 }
 
-# Prefers the system's Python, whose headers python3-dev has just provided.
+# Creates .venv if it is missing. Prefers the system's Python, whose headers python3-dev provides.
 make_environment() {
     local python
     [ ! -x .venv/bin/pip ] || return 0
@@ -70,7 +71,7 @@ install_python() {
     make_environment
     local pip=(.venv/bin/pip install --disable-pip-version-check)
     quietly "${pip[@]}" meson-python
-    # A kept build folder makes the next installation incremental.
+    # Keeping the build folder makes the next installation incremental.
     PATH=$PWD/.venv/bin:$PATH quietly "${pip[@]}" --no-build-isolation \
         --config-settings=build-dir=build-wheel "$1"
 }

@@ -1,5 +1,6 @@
 # Unpacks Debian's arm64 libraries into a folder, and writes a Meson cross file there.
-# Installing them through multiarch instead would remove some of the machine's own.
+#   bash scripts/sysroot.sh ABSOLUTE_FOLDER
+# Installing the libraries through multiarch instead would remove some native packages.
 # shellcheck shell=bash
 set -euo pipefail
 root=$1

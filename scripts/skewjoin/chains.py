@@ -1,4 +1,4 @@
-"""Several joins in a row, each taking the last one's output as its left side."""
+"""`skewjoin.chain`: several joins in a row, each taking the previous output as its left side."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Unpack
 
 from skewjoin import _native
-from skewjoin.joins import LEFT_ONLY_KINDS
 from skewjoin.options import (
     RunOptions,
     check_names,
@@ -14,7 +13,7 @@ from skewjoin.options import (
     native_options,
     native_step,
 )
-from skewjoin.pairs import RowNumbers, Stats, stats_of
+from skewjoin.pairs import LEFT_ONLY_KINDS, RowNumbers, Stats, stats_of
 from skewjoin.tables import Names, Reader, Table, check_pair
 
 
@@ -39,7 +38,7 @@ class Step:
 
 
 class Chained:
-    """`rows[t]` are the row numbers in table t, with null for padding."""
+    """The result of `chain`. `rows[t]` are the row numbers in table t, with null for padding."""
 
     def __init__(self, result: object, length: int, tables: int) -> None:
         self._result = result
@@ -47,7 +46,7 @@ class Chained:
 
     @cached_property
     def stats(self) -> tuple[Stats, ...]:
-        """One for each join."""
+        """The statistics of each join, in order."""
         return stats_of(self._result)
 
     def __len__(self) -> int:
@@ -62,12 +61,13 @@ def chain(first: Table, steps: Sequence[Step], **options: Unpack[RunOptions]) ->
     """
     check_names(options, RunOptions)
     settings = native_options(options)
+    # For each table, the key columns to read, and the position of each among them.
     columns: list[dict[Hashable, int]] = [{} for _ in range(len(steps) + 1)]
 
-    def column(table: int, name: Hashable) -> int:
+    def column_position(table: int, name: Hashable) -> int:
         return columns[table].setdefault(name, len(columns[table]))
 
-    links = []
+    step_keys = []
     for number, step in enumerate(steps, 1):
         left, right = names = key_pair(step.on, step.left_on, step.right_on)
         tables = (
@@ -79,29 +79,30 @@ def chain(first: Table, steps: Sequence[Step], **options: Unpack[RunOptions]) ->
                 "left key"
             )
         keys = tuple(
-            (t, column(t, a), column(number, b))
-            for t, a, b in zip(tables, left, right, strict=True)
+            (t, column_position(t, left_name), column_position(number, right_name))
+            for t, left_name, right_name in zip(tables, left, right, strict=True)
         )
-        links.append((names, keys))
-    if not links:
+        step_keys.append((names, keys))
+    if not step_keys:
         raise ValueError("a chain needs at least one step")
 
     reader = Reader()
+    # Whether the result has row numbers for each table. `Reader` must read those tables first.
     numbered = [True, *(step.how not in LEFT_ONLY_KINDS for step in steps)]
     sources = [first, *(step.table for step in steps)]
     inputs = {
         n: reader.read(sources[n], tuple(columns[n]), f"table {n}", numbered=numbered[n])
         for n in sorted(range(len(sources)), key=lambda n: not numbered[n])
     }
-    linked = []
-    for number, (step, (names, keys)) in enumerate(zip(steps, links, strict=True), 1):
-        for (table, _, _), a, b in zip(keys, *names, strict=True):
-            check_pair(sources[table], a, step.table, b)
+    native_steps = []
+    for number, (step, (names, keys)) in enumerate(zip(steps, step_keys, strict=True), 1):
+        for (table, _, _), left_name, right_name in zip(keys, *names, strict=True):
+            check_pair(sources[table], left_name, step.table, right_name)
         popular = step.popular_left, step.popular_right
-        joining = native_step(reader, step.how, step.nulls_equal, popular, names)
-        linked.append((inputs[number], joining, keys))
+        join_settings = native_step(reader, step.how, step.nulls_equal, popular, names)
+        native_steps.append((inputs[number], join_settings, keys))
     try:
-        return Chained(*_native.run_chain(inputs[0], tuple(linked), settings), len(columns))
+        return Chained(*_native.run_chain(inputs[0], tuple(native_steps), settings), len(columns))
     except TypeError as error:
-        joins = ", then ".join(f"{list(left)} to {list(right)}" for (left, right), _ in links)
+        joins = ", then ".join(f"{list(left)} to {list(right)}" for (left, right), _ in step_keys)
         raise TypeError(f"joining {joins}: {error}") from None

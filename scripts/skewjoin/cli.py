@@ -46,7 +46,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             module.add_arguments(command)
     arguments, rest = parser.parse_known_args(argv)
     if rest[:1] == ["--"] and "flags" in arguments:
-        # Python 3.11 leaves them over if an option stands between them and the other positionals.
+        # Python 3.11's argparse leaves the arguments after -- unparsed if an option stands between
+        # them and the other positional arguments.
         arguments.flags = [*arguments.flags, *rest[1:]]
     elif rest:
         parser.error(f"unrecognized arguments: {printable(' '.join(rest))}")
@@ -64,4 +65,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(printable_lines(f"skewjoin: {error}"), file=sys.stderr)
         return Exit.USAGE if isinstance(error, UsageError) else Exit.FAILED
     except KeyboardInterrupt:
-        return 130
+        return 130  # 128 + SIGINT, as shells report it

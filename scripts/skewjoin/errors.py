@@ -1,4 +1,4 @@
-"""How the command ends, and what it may say."""
+"""The command's exit statuses and errors, and the escaping of text that it prints."""
 
 from enum import IntEnum
 
@@ -19,9 +19,10 @@ class RunError(RuntimeError):
 
 
 def printable(text: str) -> str:
-    """Without control characters, which a terminal would obey."""
+    """Escapes control and other unprintable characters, which a terminal might obey."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def printable_lines(text: str) -> str:
+    """Like `printable`, but keeps line breaks."""
     return "\n".join(map(printable, text.split("\n")))

@@ -1,4 +1,4 @@
-"""Writing files so that a failure leaves the old one whole, and a success keeps its permissions."""
+"""Writes files atomically, so that a failure leaves the old file whole. Permissions are kept."""
 
 import contextlib
 import gzip
@@ -15,27 +15,31 @@ UNSUPPORTED_SUFFIXES = (".bz2", ".lz4", ".xz", ".zip", ".zst")
 
 
 def check_writable(path: Path) -> None:
-    """Refuses a name that promises another compression, and a file that is write-protected."""
+    """Refuses a suffix that implies a compression other than gzip, and a read-only file."""
     if path.suffix.lower() in UNSUPPORTED_SUFFIXES:
         raise UsageError(f"cannot write {path}: the only compression is gzip, as .gz")
-    # A rename would replace the file regardless.
+    # Renaming over a read-only file would succeed, so the permission is checked here.
     if path.exists() and not os.access(path, os.W_OK):
         raise UsageError(f"cannot write {path}: it is read-only")
 
 
 def _copy_permissions(old: Path, new: Path) -> None:
-    """A step that the file system refuses leaves the new file more private than the old one."""
+    """Gives `new` the owner, group and mode of `old`, as far as the file system allows.
+
+    The steps are ordered so that a refusal leaves `new` more private than `old`, never less.
+    """
     status = old.stat()
     with contextlib.suppress(OSError):  # Only root may give a file away.
         os.chown(new, status.st_uid, -1)
     with contextlib.suppress(OSError):
-        # The old group's rights must not pass to another group, so they wait for the chown.
+        # Group permissions are copied only after the chown, so that no other group gets them.
         new.chmod(status.st_mode & (stat.S_IRWXU | stat.S_IRWXO))
         os.chown(new, -1, status.st_gid)
         shutil.copystat(old, new)  # This includes the access control list.
 
 
 def _replace(target: Path, content: bytes) -> None:
+    """Writes a temporary file beside `target`, and renames it over `target`."""
     temporary = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     replacing = target.exists()
     opener = partial(os.open, mode=0o600 if replacing else 0o666)
@@ -52,8 +56,10 @@ def _replace(target: Path, content: bytes) -> None:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Gzips the content if the name ends in .gz. For a name that the user did not choose, use
-    `outputs.write_outputs`, which does not replace other people's files.
+    """Writes or replaces the file, gzipping the content if the name ends in .gz.
+
+    For a name that the user did not choose, use `outputs.write_outputs`, which replaces only files
+    that skewjoin wrote.
     """
     check_writable(path)
     data = content.encode() if isinstance(content, str) else content
@@ -67,7 +73,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def output_folder(path: Path, flag: str) -> Path:
-    """Creates the folder, so that a bad one is refused before any work."""
+    """Creates the folder that `flag` names, so that a bad path is refused before any work."""
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:

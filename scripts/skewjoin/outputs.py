@@ -1,7 +1,7 @@
-"""Files that skewjoin names itself, such as data.csv, in a folder that may hold the user's own.
+"""Writes files that skewjoin names itself, such as data.csv, without overwriting the user's own.
 
-Such a file replaces only an earlier one of skewjoin's. That is told from the file's first bytes,
-not from a list kept beside it, so a folder may be copied, pruned or committed.
+An existing file is replaced only if skewjoin wrote it. The file's first bytes show that, rather
+than a list kept beside it, so an output folder may be copied, pruned or committed.
 """
 
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 from skewjoin.errors import UsageError
 from skewjoin.files import check_writable, write_atomically
 
-# Enough for a result's context, which lists every CPU of the machine.
+# How much of a file is searched: enough for a result file's context, which lists every CPU.
 OPENING_BYTES = 1 << 18
 
 # How each kind of output begins. Pages and figures name skewjoin as their maker.
@@ -22,8 +22,9 @@ SIGNATURES = {
     ".png": rb"(?s)\x89PNG.{33}tEXtSoftware\0skewjoin",
     ".svg": rb"(?s)<\?xml.{,1000}<dc:creator>\s*<cc:Agent>\s*<dc:title>skewjoin</dc:title>",
 }
-# Those of version 0.1.0 name no maker. A page is known by its style sheet, a PNG by having 110 dots
-# to the inch and no other metadata, and an SVG by being Matplotlib's without a date.
+# The outputs of version 0.1.0 do not name their maker. A page is recognised by its style sheet, a
+# PNG by having 110 dots to the inch and no other metadata, and an SVG by being Matplotlib's without
+# a date.
 UNSIGNED = {
     ".html": rb"<!doctype html>\s+(<.*>\s+){6}body \{ font: 16px/1\.5 system-ui, sans-serif; "
     rb"color: #222; background: #fff; margin: 0 auto; max-width: 1180px;",
@@ -32,27 +33,28 @@ UNSIGNED = {
 }
 
 
-def _begins_as(path: Path, patterns: Mapping[str, bytes]) -> bool:
+def _opening_matches(path: Path, patterns: Mapping[str, bytes]) -> bool:
     if path.suffix not in patterns or not path.is_file():
         return False
     with path.open("rb") as file:
         return re.match(patterns[path.suffix], file.read(OPENING_BYTES)) is not None
 
 
-def _is_ours(path: Path) -> bool:
-    if _begins_as(path, SIGNATURES):
+def _written_by_skewjoin(path: Path) -> bool:
+    if _opening_matches(path, SIGNATURES):
         return True
-    # Other programs write undated SVG too, so the PNG that was written with it must vouch for it.
-    if path.suffix == ".svg" and not _begins_as(path.with_suffix(".png"), UNSIGNED):
+    # Other programs write undated SVG too, so an unsigned SVG counts only if the PNG of the same
+    # name is also recognised.
+    if path.suffix == ".svg" and not _opening_matches(path.with_suffix(".png"), UNSIGNED):
         return False
-    return _begins_as(path, UNSIGNED)
+    return _opening_matches(path, UNSIGNED)
 
 
 def check_outputs(paths: Iterable[Path]) -> None:
     """Refuses if writing any of these files would replace one that skewjoin did not write."""
     foreign = []
     for path in paths:
-        if (path.exists() or path.is_symlink()) and not _is_ours(path):
+        if (path.exists() or path.is_symlink()) and not _written_by_skewjoin(path):
             foreign.append(str(path))
         else:
             check_writable(path)

@@ -1,7 +1,7 @@
 """Child processes and scratch folders that do not outlive the command.
 
-After an error, Ctrl-C, SIGTERM or SIGHUP, both are gone before the command is. After SIGKILL the
-kernel still ends each child, but the folders stay.
+After an error, Ctrl-C, SIGTERM or SIGHUP, the command ends its children and removes its folders
+before it exits. After SIGKILL, the kernel still ends each child, but the folders stay.
 """
 
 import ctypes
@@ -32,9 +32,9 @@ def end_with_parent(parent: int, stop: signal.Signals = signal.SIGKILL) -> None:
 def child(
     command: Sequence[str | Path], stop: signal.Signals = signal.SIGKILL, **options: Any
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """A process that has ended when the block is left. It is sent `stop` if the block fails."""
-    tie = partial(end_with_parent, os.getpid(), stop)
-    with unwinding(), subprocess.Popen(command, preexec_fn=tie, **options) as process:
+    """Starts a process and waits for it after the block. Sends `stop` if the block raises."""
+    tie_to_parent = partial(end_with_parent, os.getpid(), stop)
+    with unwinding(), subprocess.Popen(command, preexec_fn=tie_to_parent, **options) as process:
         try:
             yield process
         except BaseException:
@@ -46,7 +46,7 @@ def child(
 def run_child(
     command: Sequence[str | Path], stop: signal.Signals = signal.SIGKILL, **options: Any
 ) -> "subprocess.CompletedProcess[bytes]":
-    """As subprocess.run with its output captured, for a `child`."""
+    """Like subprocess.run with captured output, but the process cannot outlive the command."""
     with child(command, stop, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options) as process:
         output, errors = process.communicate()
     return subprocess.CompletedProcess(command, process.returncode, output, errors)

@@ -1,4 +1,4 @@
-"""Cleaning up before SIGTERM or SIGHUP ends the process."""
+"""Lets cleanup code run before SIGTERM or SIGHUP ends the process."""
 
 import signal
 import threading
@@ -8,10 +8,11 @@ from contextlib import contextmanager
 
 @contextmanager
 def unwinding() -> Iterator[None]:
-    """Within this block, these signals unwind the stack as Ctrl-C does, and then end the process.
+    """Within this block, SIGTERM and SIGHUP unwind the stack like Ctrl-C, then end the process.
 
-    Elsewhere they keep their default action, because a Python handler would have to wait for any
-    native call. A signal that is ignored, as under nohup, or that already has a handler is left so.
+    Outside it they keep their default action, because a Python handler cannot run until a native
+    call returns. A signal that is ignored, as under nohup, or that already has a handler is left
+    alone.
     """
     received: list[int] = []
 
@@ -22,13 +23,13 @@ def unwinding() -> Iterator[None]:
 
     may_handle = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGTERM, signal.SIGHUP) if may_handle else ()
-    taken = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    handled = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     try:
-        for number in taken:
+        for number in handled:
             signal.signal(number, unwind)
         yield
     finally:
-        for number in taken:
+        for number in handled:
             signal.signal(number, signal.SIG_DFL)
         if received:
             signal.raise_signal(received[0])

@@ -1,4 +1,4 @@
-"""Noticing that standard output could not be written, as on a full disk."""
+"""Reports a failure to write standard output, such as a full disk or a closed pipe."""
 
 import os
 import sys
@@ -10,11 +10,11 @@ from skewjoin.errors import RunError
 
 
 class ReaderLeftError(Exception):
-    """The other end of the pipe was closed, as `head` does. That needs no message."""
+    """The pipe's reader has closed it, as `head` does. The command exits without a message."""
 
 
-class _Checked:
-    """Raises errors that name the stream, and that argparse does not swallow as it does OSError."""
+class _CheckedStream:
+    """Wraps standard output to raise RunError or ReaderLeftError, as argparse swallows OSError."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -23,31 +23,31 @@ class _Checked:
         return getattr(self._stream, name)
 
     @contextmanager
-    def _naming_failure(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            # Python would fail again when it flushes at exit.
+            # Redirect the stream to /dev/null, or Python's flush at exit would fail again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
             if isinstance(error, BrokenPipeError):
                 raise ReaderLeftError from error
             raise RunError(f"cannot write to standard output: {error.strerror}") from error
 
     def write(self, text: str) -> int:
-        with self._naming_failure():
+        with self._translating_errors():
             return self._stream.write(text)
 
     def flush(self) -> None:
-        with self._naming_failure():
+        with self._translating_errors():
             self._stream.flush()
 
 
 @contextmanager
 def checked_output() -> Iterator[None]:
-    """Everything printed in this block has been written when it ends, or else it raises."""
+    """Flushes standard output after the block, and raises if anything could not be written."""
     if sys.stdout is None:
         raise RunError("cannot write to standard output: it is closed")
-    with redirect_stdout(_Checked(sys.stdout)) as output:
+    with redirect_stdout(_CheckedStream(sys.stdout)) as output:
         try:
             yield
         finally:

@@ -1,6 +1,8 @@
-"""What each table library needs before its keys can be exported to Arrow with their meaning intact.
+"""Adapters that prepare each table library's key columns for export to Arrow.
 
-Each module's `select_keys` is given a table and the distinct names of its key columns.
+A plain export may be slow, or may change which keys are equal. Each adapter's `select_keys` takes a
+table and the distinct names of its key columns, and returns a table that exports those faithfully.
+This file holds what the adapters share.
 """
 
 from collections.abc import Hashable, Iterable
@@ -9,6 +11,7 @@ from functools import cache
 
 @cache
 def library_of(kind: type) -> str | None:
+    """The name of the table library that defines this class or one of its bases, if any."""
     modules = {base.__module__.partition(".")[0].lstrip("_") for base in kind.__mro__}
     return min(modules & {"pandas", "polars", "duckdb", "pyarrow"}, default=None)
 
@@ -19,7 +22,7 @@ def name_of(label: Hashable) -> str:
 
 
 def short_label(label: Hashable) -> Hashable:
-    """pandas pads a plain name among tuples, so that ("k", "") is also known as "k"."""
+    """Strips the padding that pandas adds to a label in a MultiIndex: ("k", "") becomes "k"."""
     while isinstance(label, tuple) and len(label) > 1 and label[-1] == "":
         label = label[:-1]
     return label[0] if isinstance(label, tuple) and len(label) == 1 else label
@@ -30,6 +33,7 @@ def bad_type(name: str, kind: object, advice: str) -> TypeError:
 
 
 def bad_name(name: str, matches: int, labels: Iterable[Hashable]) -> ValueError:
+    """The error for a name that matches no column, or several."""
     listed = ", ".join(f'"{name_of(label)}"' for label in labels)
     subject = "several columns are" if matches else "no column is"
     return ValueError(f'{subject} named "{name}"; the columns are {listed}')
@@ -38,6 +42,7 @@ def bad_name(name: str, matches: int, labels: Iterable[Hashable]) -> ValueError:
 def unrepeatable(
     source: str, cause: str, remedy: str = "read it once with pyarrow.table(relation)"
 ) -> ValueError:
+    """The error for a query whose rows may change order, which makes row numbers meaningless."""
     return ValueError(
         f"this {source} may give its rows in another order next time, since {cause}, and row "
         f"numbers would then index nothing; {remedy}, and join that"

@@ -1,5 +1,8 @@
-"""DuckDB's relations. Each use of one runs its query again, and its export to Arrow drops part of
-some types' meaning."""
+"""Exports the key columns of a DuckDB relation.
+
+Two things need care: each use of a relation runs its query again, and for some types the exported
+values do not compare as DuckDB's own do.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,7 +24,8 @@ FAITHFUL = {
     *("date", "time", "time_ns", "timestamp", "timestamp with time zone"),
 }
 
-# Others are cast first. Infinity is the largest number in any unit, so the units must agree.
+# Types that are cast before the export. Timestamps get one unit, because infinity is stored as the
+# largest integer in every unit and would not survive a later conversion.
 CASTS = {
     "timestamp_s": "timestamp",
     "timestamp_ms": "timestamp",
@@ -34,7 +38,8 @@ INFINITY = 2**63 - 1
 
 
 @contextmanager
-def _running() -> Iterator[None]:
+def _translating_errors() -> Iterator[None]:
+    """Turns DuckDB's errors into MemoryError, KeyboardInterrupt or ValueError."""
     try:
         yield
     except duckdb.OutOfMemoryException as error:
@@ -46,10 +51,14 @@ def _running() -> Iterator[None]:
 
 
 def _has_collation(column: Relation) -> bool:
-    """Types do not show a collation, but DuckDB refuses to compare under two different ones."""
-    for plain in '"binary"', "c", "posix":
+    """Whether a VARCHAR column compares under a collation, rather than byte by byte.
+
+    The type does not show a collation. But DuckDB refuses to compare under two different ones, so
+    this tries each name of the bytewise collation.
+    """
+    for bytewise in '"binary"', "c", "posix":
         try:
-            column.limit(0).filter(f"#1 = ('' collate {plain})")
+            column.limit(0).filter(f"#1 = ('' collate {bytewise})")
         except duckdb.BinderException:
             continue
         return setting(column, "default_collation").lower() not in ("", "binary", "c", "posix")
@@ -57,7 +66,10 @@ def _has_collation(column: Relation) -> bool:
 
 
 def _key_expression(relation: Relation, name: str) -> tuple[str, str]:
-    """By position, since DuckDB would take "K" for "k". Also gives the type's id."""
+    """Returns the SQL that selects a key column for export, and the id of its type.
+
+    The SQL refers to the column by position, since DuckDB would not tell "K" from "k".
+    """
     labels = relation.columns
     if labels.count(name) != 1:
         raise bad_name(name, labels.count(name), labels)
@@ -71,11 +83,12 @@ def _key_expression(relation: Relation, name: str) -> tuple[str, str]:
     return f"{column}::{CASTS[kind.id]}" if kind.id in CASTS else column, kind.id
 
 
-def _restore(column: pa.ChunkedArray, kind: str, name: str) -> Any:
+def _restore_type(column: pa.ChunkedArray, kind: str, name: str) -> Any:
     """Gives an exported column a type that compares as DuckDB's does."""
     if kind == "uhugeint":
         return column.cast(pa.string()).cast(pa.decimal256(39))
-    if kind == "hugeint" and not pa.types.is_decimal(column.type):  # arrow_lossless_conversion
+    # With arrow_lossless_conversion set, DuckDB exports a HUGEINT as an extension type.
+    if kind == "hugeint" and not pa.types.is_decimal(column.type):
         wide = pa.decimal128(38)
         return pa.chunked_array([chunk.storage.view(wide) for chunk in column.chunks], wide)
     if CASTS.get(kind) == "varchar":
@@ -88,19 +101,22 @@ def _restore(column: pa.ChunkedArray, kind: str, name: str) -> Any:
 
 
 def check_pair(left: Relation, a: str, right: Relation, b: str) -> None:
-    """A UUID is exported as lower-case text, but DuckDB would also match it to other spellings."""
+    """Refuses to join a UUID column to a text column.
+
+    A UUID is exported as lower-case text, but DuckDB would also match it to other spellings.
+    """
     first, second = (side.types[side.columns.index(name)] for side, name in ((left, a), (right, b)))
     if {first.id, second.id} in ({"uuid", "varchar"}, {"uuid", "enum"}):
         raise TypeError(f'column "{a}" is {first} and column "{b}" is {second}; cast both to UUID')
 
 
 def _comparable(table: pa.Table) -> list[Any]:
-    """NaN does not equal itself, but its text does."""
+    """The columns with floats as text, so that two runs compare equal even if they hold NaN."""
     return [c.cast(pa.string()) if pa.types.is_floating(c.type) else c for c in table.columns]
 
 
-def _in_lasting_order(relation: Relation, select: str, kinds: Sequence[str]) -> pa.Table:
-    """The keys that `select` lists, of the rows that the whole relation gives each time."""
+def _keys_in_repeatable_order(relation: Relation, select: str, kinds: Sequence[str]) -> pa.Table:
+    """Exports the keys that `select` lists, refusing a relation whose row order may change."""
 
     def refusal(cause: str) -> ValueError:
         if set(kinds) <= FAITHFUL:
@@ -109,6 +125,8 @@ def _in_lasting_order(relation: Relation, select: str, kinds: Sequence[str]) -> 
         return unrepeatable("DuckDB relation", cause, remedy)
 
     def run() -> pa.Table:
+        # Ask for every column, so that a reader that skips faulty rows skips the same ones as it
+        # does for the whole relation.
         if plan.parses_text:
             reader = relation.select(f"{select}, *").to_arrow_reader()
             return read_columns(reader, list(range(len(kinds))))
@@ -117,20 +135,20 @@ def _in_lasting_order(relation: Relation, select: str, kinds: Sequence[str]) -> 
     plan, query = Plan(relation), relation.select(select)
     if cause := plan.disorder():
         raise refusal(cause)
-    twice = plan.needs_second_run(query)
+    run_twice = plan.needs_second_run(query)
     keys = run()
-    if twice and _comparable(keys) != _comparable(run()):
+    if run_twice and _comparable(keys) != _comparable(run()):
         raise refusal("it has just given other keys on a second run")
     return keys
 
 
 def select_keys(relation: Any, names: list[str], numbered: bool) -> Any:
-    """numbered: the caller will index the relation's rows, so they must be the same each time."""
-    with _running():
+    """`numbered` means that the caller will index the rows, so their order must be repeatable."""
+    with _translating_errors():
         expressions, kinds = zip(*(_key_expression(relation, name) for name in names), strict=True)
         select = ", ".join(f"{each} as k{place}" for place, each in enumerate(expressions))
         if numbered:
-            keys = _in_lasting_order(relation, select, kinds)
+            keys = _keys_in_repeatable_order(relation, select, kinds)
         else:
             keys = relation.select(select).to_arrow_table()
-    return pa.Table.from_arrays(list(map(_restore, keys.columns, kinds, names)), names)
+    return pa.Table.from_arrays(list(map(_restore_type, keys.columns, kinds, names)), names)

@@ -1,4 +1,4 @@
-"""Whether a DuckDB relation gives the same rows in the same order each time, as its plan shows."""
+"""Tells from a DuckDB relation's plan whether every run gives the same rows in the same order."""
 
 import json
 import re
@@ -16,8 +16,8 @@ IN_ORDER = {
     *("PROJECTION", "FILTER", "UNNEST", "UNION", "STREAMING_WINDOW"),
     *("LIMIT", "STREAMING_LIMIT", "LIMIT_PERCENT"),
 }
-FILE_READERS = "READ_"
-# These may call a function such as random().
+FILE_READERS = "READ_"  # the prefix of READ_CSV, READ_PARQUET and the like
+# Operators that may call a volatile function such as random().
 COMPUTING = {"PROJECTION", "FILTER"}
 FILTER_ON_CLOCK = re.compile(
     r"\bWHERE\b.*\b(now\(|(get_current|transaction|current_local)_?timestamp\(|"
@@ -27,11 +27,15 @@ FILTER_ON_CLOCK = re.compile(
 
 
 def setting(relation: Relation, name: str) -> Any:
-    """A relation does not tell its connection. No row of it is computed for this."""
+    """A setting of the relation's connection, which the relation does not expose.
+
+    The setting is read by a query over the relation, limited to no rows.
+    """
     return relation.limit(0).aggregate(f"count(*), current_setting('{name}')").fetchall()[0][1]
 
 
 def _operators(plans: list[dict[str, Any]]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The name and details of every operator in the plan. A sampling scan is named SAMPLE."""
     for plan in plans:
         details = plan["extra_info"]
         yield "SAMPLE" if "Sample Method" in details else plan["name"].strip(), details
@@ -39,6 +43,8 @@ def _operators(plans: list[dict[str, Any]]) -> Iterator[tuple[str, dict[str, Any
 
 
 class Plan:
+    """The physical plan of a relation."""
+
     def __init__(self, relation: Relation) -> None:
         self._relation = relation
         # With explain_output = 'all', the physical plan is the last of three.
@@ -53,14 +59,18 @@ class Plan:
         ]
 
     def _reads_clock(self) -> bool:
-        """The query's text shows now() even if it is rounded, or if statistics have removed the
-        filter. A view hides that text, but there a second plan shows now()'s new value."""
+        """Whether a filter depends on the current time.
+
+        The query's text shows now() even if its value is rounded, or if statistics have removed the
+        filter. A view hides that text, so the query is also planned again, to see if a filter's
+        constant changes.
+        """
         if FILTER_ON_CLOCK.search(self._relation.sql_query()):
             return True
         return bool(self._filters) and self._filters != Plan(self._relation)._filters
 
     def disorder(self) -> str | None:
-        """Why the rows may differ next time, if they may."""
+        """Why the next run may give other rows or another order; None if the plan is safe."""
         others = [name for name in self._names - IN_ORDER if not name.startswith(FILE_READERS)]
         if "HASH_JOIN" in others:
             return "its plan has HASH_JOIN, for a join, a long IN list, an OFFSET or a sample"
@@ -74,12 +84,19 @@ class Plan:
 
     @property
     def parses_text(self) -> bool:
-        """A reader that ignores errors drops a row only if the faulty column is asked for."""
+        """Whether the plan reads a file format other than Parquet, such as CSV.
+
+        If such a reader ignores errors, it drops a row only when the faulty column is selected.
+        """
         return any(name.startswith(FILE_READERS) for name in self._names - {"READ_PARQUET"})
 
     def needs_second_run(self, keys: Relation) -> bool:
-        """The plan shows neither a call of random(), nor that a Python object is itself a query.
-        DuckDB knows the size of every object that is a table."""
+        """Whether only running `keys` twice can show that it is repeatable.
+
+        The plan does not show a call of random(), so computed keys or filters need the check. Nor
+        does the plan show that a scanned Python object is itself a query. DuckDB knows the size of
+        any real table, so an Arrow scan estimated at 0 or 1 rows needs the check too.
+        """
         for name, details in self._operators:
             if name.endswith("ARROW_SCAN") and details.get("Estimated Cardinality") in ("0", "1"):
                 return True

@@ -1,5 +1,8 @@
-"""pandas' frames. Their own export takes a millisecond, leaves out an index that is a range, and
-guesses the type of a column of objects."""
+"""Exports the key columns of a pandas DataFrame.
+
+pandas' own export is avoided: it takes a millisecond, leaves out a RangeIndex, and guesses the type
+of a column of objects.
+"""
 
 from collections.abc import Hashable
 from typing import Any, NamedTuple
@@ -13,34 +16,36 @@ from skewjoin.libraries.objects import objects_to_arrow
 
 
 class Coded(NamedTuple):
-    """A categorical, or a level of a MultiIndex. A negative code is NULL."""
+    """A categorical or a MultiIndex level: `codes` index `entries`, and a negative code is NULL."""
 
     codes: Any
     entries: Any
 
 
-def _places(labels: list[Hashable], wanted: Hashable) -> list[int]:
-    """A label is found as it is or, failing that, by its name in Arrow: 0 is also "0"."""
+def _positions(labels: list[Hashable], wanted: Hashable) -> list[int]:
+    """Positions of the labels equal to `wanted`, or else of those so named in Arrow: 0 is "0"."""
     wanted = short_label(wanted)
     short = [short_label(label) if isinstance(label, tuple) else label for label in labels]
     exact = [i for i, label in enumerate(short) if label is not pd.NA and label == wanted]
     return exact or [i for i, label in enumerate(labels) if name_of(label) == wanted]
 
 
-def _find(frame: pd.DataFrame, label: Hashable) -> Any:
+def _column_or_level(frame: pd.DataFrame, label: Hashable) -> Any:
+    """The values of the column with this label or, failing that, of the index level."""
     columns = frame.columns.tolist()
-    places = _places(columns, label)
+    places = _positions(columns, label)
     if len(places) == 1:
         return frame[columns[places[0]]] if frame.columns.is_unique else frame.iloc[:, places[0]]
     levels = [name for name in frame.index.names if name is not None]
-    places = places or _places(levels, label)
+    places = places or _positions(levels, label)
     if len(places) != 1:
         raise bad_name(name_of(label), len(places), columns + levels)
     if not isinstance(frame.index, pd.MultiIndex):
         return frame.index
-    # get_level_values would round a level's integers to floats if one is missing.
+    # Use the level's codes, since get_level_values rounds integers to floats if one is missing.
     level = list(frame.index.names).index(levels[places[0]])
-    # Among objects, an entry that no row has may be of another family, as a total's label is.
+    # A level of objects may keep an unused entry of another type, such as the label of a total that
+    # was filtered out. That entry would make the conversion fail.
     has_objects = frame.index.levels[level].dtype == object
     index = frame.index.remove_unused_levels() if has_objects else frame.index
     return Coded(index.codes[level], index.levels[level])
@@ -58,7 +63,7 @@ def _to_arrow(values: Any, name: str) -> Any:
     if isinstance(kind, pd.IntervalDtype):
         raise bad_type(name, kind, "convert it with astype(str)")
     if isinstance(kind, pd.SparseDtype):
-        # NumPy would round integers to floats, to hold the NaN between them.
+        # Use objects if the gaps are NaN, since NumPy would round the integers to floats.
         has_gaps = kind.subtype.kind in "iub" and pd.isna(kind.fill_value)
         dense = np.asarray(values.array, object if has_gaps else None)
         return _to_arrow(pd.Series(dense, dtype=dense.dtype, copy=False), name)
@@ -78,5 +83,5 @@ def select_keys(frame: Any, labels: list[Hashable]) -> Any:
     if not isinstance(frame, pd.DataFrame):
         return frame
     names = list(map(name_of, labels))
-    arrays = [_to_arrow(_find(frame, label), name_of(label)) for label in labels]
+    arrays = [_to_arrow(_column_or_level(frame, label), name_of(label)) for label in labels]
     return pyarrow.select_keys(pa.Table.from_arrays(arrays, names), names)

@@ -1,4 +1,4 @@
-"""Polars' frames, which convert every column that they are asked to export."""
+"""Narrows a Polars DataFrame to its key columns, since Polars converts every column it exports."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,7 @@ from skewjoin.libraries import bad_name, bad_type
 
 
 def select_keys(frame: Any, names: list[str]) -> Any:
-    if isinstance(frame, Iterator):  # from collect_batches
+    if isinstance(frame, Iterator):  # the batches of LazyFrame.collect_batches
         batches = [select_keys(batch, names) for batch in frame]
         return pl.concat(batches) if batches else pl.DataFrame(schema=dict.fromkeys(names, pl.Null))
     if not isinstance(frame, pl.DataFrame):

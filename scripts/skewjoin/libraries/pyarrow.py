@@ -1,26 +1,30 @@
-"""pyarrow's tables, which export every chunk of every column unless they are narrowed first."""
+"""Narrows a pyarrow table to its key columns, and merges tiny chunks, to make its export cheap."""
 
 from typing import Any
 
 import pyarrow as pa
 
-# Below this, pyarrow copies a chunk in less time than it exports one.
+# pyarrow copies a chunk of fewer rows than this in less time than it takes to export it.
 FEWEST_CHUNK_ROWS = 512
 
 
 def read_columns(reader: pa.RecordBatchReader, places: list[int]) -> pa.Table:
-    """Through the C interface, a generator's KeyboardInterrupt would arrive as mere text."""
+    """Reads the columns at `places` from a stream into a table.
+
+    The stream is read here in Python, because Arrow's C interface would reduce a generator's
+    KeyboardInterrupt to an error message.
+    """
     schema = pa.schema([reader.schema.field(place) for place in places])
     try:
         return pa.Table.from_batches((batch.select(places) for batch in reader), schema)
-    except (MemoryError, TimeoutError):  # the second, from a signal handler
+    except (MemoryError, TimeoutError):  # A signal handler may raise TimeoutError.
         raise
     except Exception as error:
         raise ValueError(f"the Arrow stream failed: {error}") from error
 
 
 def select_keys(table: Any, names: list[str]) -> Any:
-    """If a name is wrong the table is returned whole, so that the library can list its columns."""
+    """If a name is wrong, returns the whole table, so that the later error can list its columns."""
     is_reader = isinstance(table, pa.RecordBatchReader)
     if not is_reader and not isinstance(table, pa.Table | pa.RecordBatch):
         return table
@@ -34,7 +38,10 @@ def select_keys(table: Any, names: list[str]) -> Any:
     chunks = max((column.num_chunks for column in table.columns), default=0)
     if chunks * FEWEST_CHUNK_ROWS <= table.num_rows:
         return table
-    # Concatenating other types can overflow their offsets or indices, or hide malformed ones.
-    plain = pa.types.is_primitive, pa.types.is_decimal, pa.types.is_fixed_size_binary
-    fixed = all(any(test(kind) for test in plain) for kind in table.schema.types)
-    return table.combine_chunks() if fixed else table
+    # Only fixed-width types are merged. Concatenating others can overflow their offsets or indices,
+    # or hide malformed ones.
+    fixed_width_tests = pa.types.is_primitive, pa.types.is_decimal, pa.types.is_fixed_size_binary
+    is_fixed_width = all(
+        any(test(kind) for test in fixed_width_tests) for kind in table.schema.types
+    )
+    return table.combine_chunks() if is_fixed_width else table
