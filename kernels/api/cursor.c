@@ -14,8 +14,11 @@ struct sj_cursor {
     sj_input batch;
     sj_codec codec; /* the operator's, with the batch as its left side */
     sj_range unscanned;
-    bool batch_is_open; /* it counts among the session's open_batches */
-    bool finishing;
+    enum {
+        IDLE,
+        PROBING,
+        FINISHING
+    } owes; /* the output of a right or full join, which must all be taken */
 
     sj_emitted emitted; /* the operator's last output */
     size_t copied;      /* how much of that the caller has had */
@@ -75,17 +78,20 @@ sj_status sj_cursor_open(sj_session *session, sj_predicate *predicate, void *sta
     return status;
 }
 
-static void close_batch(sj_cursor *self) {
-    if (self->batch_is_open)
-        atomic_fetch_sub(&self->session->open_batches, 1);
-    self->batch_is_open = false;
+/* The cursor's output has ended: all of it was taken, or the rest is `lost`. */
+static void end_output(sj_cursor *self, bool lost) {
+    if (self->owes != IDLE && lost)
+        atomic_fetch_or(&self->session->progress, SJ_SESSION_BROKEN);
+    if (self->owes == PROBING)
+        atomic_fetch_sub(&self->session->progress, SJ_SESSION_OPEN_BATCH);
+    self->owes = IDLE;
 }
 
 void sj_cursor_release(sj_cursor *cursor) {
     if (!cursor)
         return;
     sj_session *session = cursor->session;
-    close_batch(cursor);
+    end_output(cursor, true);
     cursor->call.team.budget.has_locked = false; /* the process may have forked since */
     sj_call_close(&cursor->call);
     sj_handle_free(cursor->call.request.memory, cursor, sizeof *cursor);
@@ -93,34 +99,44 @@ void sj_cursor_release(sj_cursor *cursor) {
 }
 
 /* Drops any output that is left, and any earlier failure. In a right or full join that output must
- * be taken instead, since its right rows have not all been marked. */
+ * be taken instead, or the unmatched rows would be wrong. */
 static sj_status restart(sj_cursor *self, sj_error *error) {
     if (!self)
         return sj_refuse(error, SJ_INVALID, "there is no cursor");
-    if (self->batch_is_open)
+    if (self->owes != IDLE)
         return sj_refuse(error, SJ_INVALID,
-                         "the cursor's last batch is not exhausted, which a right or full join "
+                         "the cursor's last output is not exhausted, which a right or full join "
                          "needs; call sj_cursor_next until it gives fewer rows than its capacity");
     sj_probe_cursor_restart(self->thread->cursor, self->predicate, self->state);
     self->unscanned.end = self->emitted.count = self->copied = 0;
-    self->finishing = false;
+
     self->call.team.job.outcome.status = SJ_OK;
     self->call.team.budget.has_locked = false; /* the process may have forked since */
     return SJ_OK;
 }
 
-/* A probe counts itself and then looks for a finish, and a finish does the reverse. So if the two
- * overlap, at least one of them is refused. */
-static sj_status open_batch(sj_cursor *self, sj_error *error) {
+/* Notes in a right or full session that the cursor begins to probe or to finish, if it may. */
+static sj_status begin_output(sj_cursor *self, bool finishing, sj_error *error) {
     sj_session *session = self->session;
     if (!session->probing.marks.bytes)
         return SJ_OK;
-    atomic_fetch_add(&session->open_batches, 1);
-    self->batch_is_open = true;
-    if (!session->finishing)
-        return SJ_OK;
-    close_batch(self);
-    return sj_refuse(error, SJ_INVALID, "the session is finished, and takes no more batches");
+    size_t seen = session->progress, next = 0;
+    do {
+        if (finishing && seen & SJ_SESSION_BROKEN)
+            return sj_refuse(
+                error, SJ_INVALID,
+                "the unmatched rows are not known, because some of the session's output "
+                "failed or was abandoned; start a new session");
+        if (finishing && seen >= SJ_SESSION_OPEN_BATCH)
+            return sj_refuse(error, SJ_INVALID,
+                             "the unmatched rows are not known until every batch is exhausted");
+        if (!finishing && seen & SJ_SESSION_FINISHING)
+            return sj_refuse(error, SJ_INVALID,
+                             "the session is finished, and takes no more batches");
+        next = finishing ? seen | SJ_SESSION_FINISHING : seen + SJ_SESSION_OPEN_BATCH;
+    } while (!atomic_compare_exchange_weak(&session->progress, &seen, next));
+    self->owes = finishing ? FINISHING : PROBING;
+    return SJ_OK;
 }
 
 sj_status sj_cursor_probe(sj_cursor *cursor, const sj_input *batch, sj_error *error) {
@@ -143,24 +159,14 @@ sj_status sj_cursor_probe(sj_cursor *cursor, const sj_input *batch, sj_error *er
         sj_encode_dictionaries(&cursor->codec, SJ_LEFT, 1, scratch);
     status = sj_call_status(&cursor->call, error);
     if (status == SJ_OK)
-        status = open_batch(cursor, error);
+        status = begin_output(cursor, false, error);
     cursor->unscanned = (sj_range){0, status == SJ_OK ? rows : 0};
     return status;
 }
 
 sj_status sj_cursor_finish(sj_cursor *cursor, sj_error *error) {
     const sj_status status = restart(cursor, error);
-    if (status != SJ_OK)
-        return status;
-    sj_session *session = cursor->session;
-    const bool was_finishing = atomic_exchange(&session->finishing, true);
-    if (session->open_batches) {
-        session->finishing = was_finishing;
-        return sj_refuse(error, SJ_INVALID,
-                         "the unmatched rows are not known until every batch is exhausted");
-    }
-    cursor->finishing = session->probing.marks.bytes != NULL;
-    return SJ_OK;
+    return status ? status : begin_output(cursor, true, error);
 }
 
 static void probe_next_rows(sj_cursor *self) {
@@ -184,7 +190,8 @@ static bool refill(sj_cursor *self) {
         return true;
     }
     const size_t segments = (size_t)1 << session->built->table.index.shape.segment_bits;
-    const size_t segment = self->finishing ? atomic_fetch_add(&session->next_segment, 1) : segments;
+    const size_t segment =
+        self->owes == FINISHING ? atomic_fetch_add(&session->next_segment, 1) : segments;
     if (segment < segments)
         sj_probe_finish(self->thread->cursor, &session->probing, segment);
     return segment < segments;
@@ -195,7 +202,6 @@ static bool emit(sj_cursor *self) {
     while (!sj_probe_next(self->thread->cursor, &self->emitted))
         if (!sj_job_alive(&self->call.team.job) || !refill(self)) {
             self->emitted.count = 0;
-            close_batch(self);
             return false;
         }
     return true;
@@ -219,8 +225,10 @@ sj_status sj_cursor_next(sj_cursor *cursor, uint32_t *left, uint32_t *right, siz
     while (written < capacity) {
         if (cursor->copied == cursor->emitted.count) {
             cursor->copied = 0;
-            if (!emit(cursor))
+            if (!emit(cursor)) {
+                end_output(cursor, sj_failed(cursor->codec.outcome));
                 break;
+            }
         }
         const size_t n = sj_min(cursor->emitted.count - cursor->copied, capacity - written);
         copy_rows(left + written, cursor->emitted.rows[SJ_LEFT], cursor->copied, n);
@@ -247,6 +255,7 @@ static void collect_rest(sj_cursor *self, sj_phase phase) {
     while (emit(self))
         sj_output_add(output, self->emitted.rows, self->emitted.count);
     sj_output_flush(output);
+    end_output(self, sj_failed(self->codec.outcome));
     sj_team_book(&self->call.team, self->thread, 0, phase);
 }
 
@@ -265,6 +274,7 @@ static void collect(void *argument, unsigned thread) {
     call->request.rows[SJ_LEFT] = call->team.sink.expected_rows = rows;
     call->request.rows[SJ_RIGHT] = self->codec.sources[SJ_RIGHT].rows;
     call->team.sink.input_rows = rows + call->request.rows[SJ_RIGHT];
+    call->team.workers->rows_in[SJ_RIGHT] = call->request.rows[SJ_RIGHT];
     call->team.workers->rows_scanned = call->team.workers->rows_in[SJ_LEFT] = rows;
     collect_rest(self, SJ_PHASE_PROBE);
     if (what->finish && !sj_failed(outcome)) {
@@ -287,7 +297,10 @@ sj_status sj_session_collect(sj_session *session, const sj_input *batch, bool fi
     if (!cursor)
         return status;
     sj_call_run(&cursor->call, collect, &(collection){cursor, batch, finish});
+    const bool collected = !sj_failed(cursor->codec.outcome);
     *result = sj_result_create(&cursor->call);
+    if (collected && !*result)
+        atomic_fetch_or(&session->progress, SJ_SESSION_BROKEN);
     status = sj_call_status(&cursor->call, error);
     sj_cursor_release(cursor);
     return status;

@@ -14,6 +14,12 @@ struct sj_operator {
     sj_filter filter; /* has no words if there is none */
 };
 
+enum {
+    SJ_SESSION_FINISHING = 1,
+    SJ_SESSION_BROKEN = 2,    /* some output was lost, so the marks cannot be trusted */
+    SJ_SESSION_OPEN_BATCH = 4 /* for each batch that is probed and not yet exhausted */
+};
+
 struct sj_session {
     sj_operator *built;
     atomic_size_t references;
@@ -23,9 +29,10 @@ struct sj_session {
     sj_budget budget;
     sj_arena arena;
 
-    /* Kept only if there are match marks, which must not be read while any are still being set. */
-    atomic_size_t open_batches; /* probed, and not yet exhausted */
-    atomic_bool finishing;
+    /* Kept only if there are match marks, which must be complete before they are read. One word
+     * holds the flags below and the number of open batches, so that a probe and a finish cannot
+     * overlap. */
+    atomic_size_t progress;
     atomic_size_t next_segment; /* of the marks, for a cursor to finish */
 };
 

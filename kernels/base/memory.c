@@ -240,13 +240,17 @@ void sj_memory_recycle(sj_memory *memory, sj_slab *slabs) {
     sj_lock_release(&memory->lock);
 }
 
+static void refund(sj_budget *budget, size_t size) {
+    for (; budget; budget = budget->parent)
+        budget->used -= size;
+}
+
 void sj_budget_return(sj_budget *budget, sj_slab *slabs) {
     if (!slabs) /* as in an arena that was never initialised, and has no budget */
         return;
     lock_for(budget);
     for (const sj_slab *slab = slabs; slab; slab = slab->next)
-        for (sj_budget *charged = budget; charged; charged = charged->parent)
-            charged->used -= slab->size;
+        refund(budget, slab->size);
     shelve(budget->memory, slabs);
     sj_lock_release(&budget->memory->lock);
 }
@@ -301,10 +305,14 @@ sj_slab *sj_budget_take(sj_budget *budget, size_t size, int node) {
     }
     sj_lock_release(&memory->lock);
 
-    if (needed > limit)
+    if (needed > limit) {
         sj_fail(budget->outcome, SJ_NO_MEMORY,
                 "the join needs more than the memory limit of %zu bytes", limit);
-    else if (!slab && !(slab = create_slab(memory, size, node)))
+    } else if (!slab && !(slab = create_slab(memory, size, node))) {
         sj_fail(budget->outcome, SJ_NO_MEMORY, "out of memory allocating %zu bytes", size);
+        lock_for(budget);
+        refund(budget, size);
+        sj_lock_release(&memory->lock);
+    }
     return slab;
 }

@@ -23,6 +23,13 @@ static void add_rows(forecaster *self, sj_target target, double rows) {
             self->loads[sj_target_worker(&self->route, target, i)] += each;
 }
 
+/* Moves `everywhere` into the loads. */
+static void settle(forecaster *self) {
+    for (uint32_t w = 0; w < self->route.dop; w++)
+        self->loads[w] += self->everywhere;
+    self->everywhere = 0;
+}
+
 /* A NULL row that the join emits counts twice in the load: once in, and once out. */
 static void add_nulls(forecaster *self, sj_side side) {
     const uint32_t values = self->route.nulls[side] == SJ_NULLS_REMAPPED ? SJ_NULL_STAND_INS : 1;
@@ -91,16 +98,16 @@ sj_forecast sj_forecast_strategy(const sj_counted_join *join, const sj_strategy 
         return forecast;
     add_nulls(&self, SJ_LEFT);
     add_nulls(&self, SJ_RIGHT);
+    settle(&self); /* since a schedule starts from the loads so far */
     if (self.route.scheduled)
         forecast.popular_keys = add_scheduled(&self);
     else
         add_routed(&self, spreads);
+    settle(&self);
 
     double heaviest = 0;
-    for (uint32_t w = 0; w < self.route.dop; w++) {
-        self.loads[w] += self.everywhere;
+    for (uint32_t w = 0; w < self.route.dop; w++)
         heaviest = fmax(heaviest, self.loads[w]);
-    }
     forecast.overload = join->total_load > 0 ? heaviest * self.route.dop / join->total_load : 1;
     forecast.replicated_rows = round(self.replicas);
     return forecast;

@@ -86,6 +86,51 @@ static void unmatched_rows_wait_for_every_batch(void **state) {
     sj_cursor_release(self.cursor);
 }
 
+static bool accept_and_cancel(void *state, const sj_pairs *candidates, bool *keep) {
+    (void)state, (void)candidates;
+    return !keep[0];
+}
+
+static void lost_output_makes_the_unmatched_rows_unknown(void **state) {
+    (void)state;
+    for (int loss = 0; loss < 3; loss++) {
+        fixture self = open_on(&RIGHT, SJ_JOIN_RIGHT, loss == 0 ? accept_and_cancel : NULL, NULL);
+        sj_error *error = &self.error;
+        sj_cursor *other = NULL;
+        assert_int_equal(sj_cursor_open(self.session, NULL, NULL, &other, NULL), SJ_OK);
+        assert_int_equal(loss == 2 ? sj_cursor_finish(self.cursor, NULL)
+                                   : sj_cursor_probe(self.cursor, &SEVEN, NULL),
+                         SJ_OK);
+        assert_int_equal(next(&self, 1), loss == 0 ? SJ_CANCELLED : SJ_OK);
+        if (loss == 2)
+            expect(sj_cursor_finish(self.cursor, error), SJ_INVALID, error, "not exhausted");
+        sj_cursor_release(self.cursor);
+        expect(sj_cursor_finish(other, error), SJ_INVALID, error, "failed or was abandoned");
+        sj_cursor_release(other);
+    }
+}
+
+static void a_refused_allocation_costs_the_cursor_nothing(void **state) {
+    (void)state;
+    static const double ZEROS[300000];
+    const sj_input needs_cast = {&(sj_column){SJ_FLOAT64, SJ_COUNT(ZEROS), ZEROS}, 1, 1};
+    meter memory = {-1};
+    sj_context *context = new_context(metered(&memory));
+    fixture self = {0};
+    sj_operator_build(context, &RIGHT, &(sj_options){.memory_limit = 8 << 20}, &self.built, NULL);
+    sj_session_open(self.built, SJ_JOIN_INNER, &self.session, NULL);
+    assert_int_equal(sj_cursor_open(self.session, NULL, NULL, &self.cursor, NULL), SJ_OK);
+    for (int attempt = 0; attempt < 40; attempt++) {
+        memory.until_failure = 0;
+        assert_int_equal(sj_cursor_probe(self.cursor, &needs_cast, NULL), SJ_NO_MEMORY);
+    }
+    assert_int_equal(sj_cursor_probe(self.cursor, &needs_cast, NULL), SJ_OK);
+    sj_cursor_release(self.cursor);
+    sj_session_release(self.session);
+    sj_operator_release(self.built);
+    sj_context_destroy(context);
+}
+
 static void a_bad_batch_leaves_the_cursor_usable(void **state) {
     (void)state;
     fixture self = open_on(&RIGHT, SJ_JOIN_FULL, NULL, NULL);
@@ -220,6 +265,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cursor_resumes_within_a_key),
         cmocka_unit_test(unmatched_rows_wait_for_every_batch),
+        cmocka_unit_test(lost_output_makes_the_unmatched_rows_unknown),
+        cmocka_unit_test(a_refused_allocation_costs_the_cursor_nothing),
         cmocka_unit_test(a_bad_batch_leaves_the_cursor_usable),
         cmocka_unit_test(a_predicate_can_cancel_and_a_semi_join_stops_early),
         cmocka_unit_test(bad_arguments_are_refused),

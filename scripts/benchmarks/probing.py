@@ -1,7 +1,7 @@
 """Time `skewjoin.build` and its probes, in batches of 64K rows, beside one whole `hash` join.
 
-Both run on one thread, the build is included, and every batch's pairs are kept to the end. Each way's
-pairs are checked against the keys first.
+Both run on one thread, the build is included, and every batch's pairs are kept to the end. Each
+way's pairs are checked against the keys first.
 """
 
 import statistics

@@ -14,7 +14,7 @@ from skewjoin.options import (
     native_step,
 )
 from skewjoin.pairs import LEFT_ONLY_KINDS, RowNumbers, Stats, stats_of
-from skewjoin.tables import Names, Reader, Table, check_pair
+from skewjoin.tables import Names, Reader, Table, check_pair, sql_columns
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def chain(first: Table, steps: Sequence[Step], **options: Unpack[RunOptions]) ->
     native_steps = []
     for number, (step, (names, keys)) in enumerate(zip(steps, step_keys, strict=True), 1):
         for (table, _, _), left_name, right_name in zip(keys, *names, strict=True):
-            check_pair(sources[table], left_name, step.table, right_name)
+            check_pair(sql_columns(sources[table]), left_name, sql_columns(step.table), right_name)
         popular = step.popular_left, step.popular_right
         join_settings = native_step(reader, step.how, step.nulls_equal, popular, names)
         native_steps.append((inputs[number], join_settings, keys))

@@ -12,7 +12,7 @@ from skewjoin.options import (
     native_step,
 )
 from skewjoin.pairs import LEFT_ONLY_KINDS, Pairs
-from skewjoin.tables import Names, Reader, Table, check_pair
+from skewjoin.tables import Names, Reader, Table, check_pair, sql_columns
 
 
 def run(
@@ -31,7 +31,7 @@ def run(
     first = reader.read(left, left_on, "left", numbered=collect)
     second = reader.read(right, right_on, "right", numbered=collect and how not in LEFT_ONLY_KINDS)
     for a, b in zip(left_on, right_on, strict=False):
-        check_pair(left, a, right, b)
+        check_pair(sql_columns(left), a, sql_columns(right), b)
     step = native_step(reader, how, options.get("nulls_equal", False), popular, names)
     try:
         return _native.run(first, second, step, settings, collect)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from skewjoin import _native
 from skewjoin.errors import UsageError
@@ -83,10 +83,21 @@ def read_keys(table: Table, names: Labels, role: str, *, numbered: bool = False)
         raise kind(f"{role}: {error}") from error.__cause__
 
 
-def check_pair(left: Any, a: Hashable, right: Any, b: Hashable) -> None:
-    """Refuses two columns, read already, that their common owner compares unlike their exports."""
-    kinds: tuple[type, type] = type(left), type(right)
-    if library_of(kinds[0]) == library_of(kinds[1]) == "duckdb":
+class SqlColumns(NamedTuple):
+    """A DuckDB relation's names and types. Unlike the relation, they need no connection."""
+
+    columns: list[str]
+    types: list[Any]
+
+
+def sql_columns(table: Any) -> SqlColumns | None:
+    kind: type = type(table)
+    return SqlColumns(table.columns, table.types) if library_of(kind) == "duckdb" else None
+
+
+def check_pair(left: SqlColumns | None, a: Hashable, right: SqlColumns | None, b: Hashable) -> None:
+    """Refuses two keys, read already, that DuckDB compares differently from their Arrow exports."""
+    if left and right:
         _adapter("duckdb").check_pair(left, a, right, b)
 
 

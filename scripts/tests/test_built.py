@@ -95,6 +95,30 @@ def test_a_stream_of_batches_is_numbered_through():
     pairs = built.probe(table([9, 4]))
     assert rows_of(pairs) == [(0, 9), (1, 4)]
     assert (pairs.stats.input_rows, pairs.stats.output_rows) == ((2, 10), 2)
+    assert pairs.stats.overload == 1
+
+
+@pytest.mark.parametrize("make", [pa.record_batch, pl.DataFrame, pd.DataFrame])
+def test_batches_can_come_from_an_iterator(make):
+    built = skewjoin.build((make({"k": [n, n + 1], "v": [0, 0]}) for n in (0, 2)), "k")
+    assert rows_of(built.probe(table([3]))) == [(0, 3)]
+    with pytest.raises(ValueError, match="no batches"):
+        skewjoin.build([], "k")
+
+
+def test_a_built_relation_needs_its_connection_no_more():
+    with duckdb.connect() as connection:
+        built = skewjoin.build(connection.sql("SELECT 1 AS k"), "k")
+    assert rows_of(built.probe(duckdb.sql("SELECT 1 AS k"))) == [(0, 0)]
+
+
+def test_a_session_that_lost_output_does_not_finish():
+    same = table([7] * 100_000)
+    session = skewjoin.build(same, "k", memory_limit=2**26).session("right")
+    with pytest.raises(MemoryError):
+        session.probe(same)
+    with pytest.raises(ValueError, match="failed or was abandoned"):
+        session.finish()
 
 
 def test_a_session_remembers_matches_across_batches_and_threads():

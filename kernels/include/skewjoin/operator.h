@@ -49,9 +49,10 @@ SJ_API void sj_cursor_release(sj_cursor *cursor);
  * right side's. What the batch points to is borrowed until the cursor is exhausted. */
 SJ_API sj_status sj_cursor_probe(sj_cursor *cursor, const sj_input *batch, sj_error *error);
 
-/* Starts on the right rows that have found no partner, which only a right or full join has. Call it
- * once every batch of the session is exhausted; no more may follow. If several cursors call it,
- * they share those rows among them. */
+/* Starts on the right rows that have found no partner, which only a right or full join has. Such a
+ * session gives each of them once, so cursors that finish together share them. It refuses to finish
+ * until every batch is exhausted, or if any output has failed or been abandoned, and takes no batch
+ * afterwards. */
 SJ_API sj_status sj_cursor_finish(sj_cursor *cursor, sj_error *error);
 
 /* Writes the next `capacity` rows of output, and sets *count to their number. If that is less than

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from skewjoin.libraries import bad_name, bad_type, unrepeatable
 from skewjoin.libraries.duckdb_order import Plan, Relation, setting
 from skewjoin.libraries.pyarrow import read_columns
+from skewjoin.tables import SqlColumns
 
 # Types whose exported values are equal exactly if DuckDB's own are.
 FAITHFUL = {
@@ -100,7 +101,7 @@ def _restore_type(column: pa.ChunkedArray, kind: str, name: str) -> Any:
     return column
 
 
-def check_pair(left: Relation, a: str, right: Relation, b: str) -> None:
+def check_pair(left: SqlColumns, a: str, right: SqlColumns, b: str) -> None:
     """Refuses to join a UUID column to a text column.
 
     A UUID is exported as lower-case text, but DuckDB would also match it to other spellings.

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from pyarrow import acero
 
 import skewjoin
-from skewjoin.joins import LEFT_ONLY_KINDS
+from skewjoin.pairs import LEFT_ONLY_KINDS
 from skewjoin.peers.workloads import Workload
 
 # The number of rows, and the sums of their left and right row numbers.
