@@ -97,6 +97,13 @@ def test_a_product_join_under_placed_by():
     assert (list(advice.findings), advice.placed_comparisons) == (["product_join"], 100 * 200**2)
 
 
+def test_a_placed_key_may_be_listed_by_both_its_names():
+    left = pa.table({"seq": np.arange(20_000) % 200, "user": np.arange(20_000) // 200})
+    right = left.rename_columns(["seq", "id"])
+    advice = skewjoin.advise(left, right, "user=id,seq", dop=4, placed_by="user,id")
+    assert advice.placed_comparisons == 100 * 200**2
+
+
 def test_text_measurement_and_report(tmp_path, capsys):
     path = tmp_path / "t.csv"
     path.write_text("k\n" + "<b>\n" * 300 + "x\n")

@@ -92,8 +92,11 @@ def _key_names_by_side(
 
 def _with_placed_keys_first(
     names: Sequence[Sequence[str]], placed_by: Sequence[str]
-) -> list[list[str]]:
-    """Reorders each side's key names to put the `placed_by` keys first, as the library expects."""
+) -> tuple[list[list[str]], int]:
+    """Reorders each side's key names to put the `placed_by` keys first, as the library expects.
+
+    Also returns how many keys those are. A key may be listed by both its left and its right name.
+    """
     folded = [[name.casefold() for name in side] for side in names]
     order = []
     for name in placed_by:
@@ -101,8 +104,9 @@ def _with_placed_keys_first(
         if not places:
             raise UsageError(f"--placed-by: {name!r} is not one of the keys, {', '.join(names[0])}")
         order.append(places[0])
+    placed = len(set(order))
     order = list(dict.fromkeys([*order, *range(len(names[0]))]))
-    return [[side[index] for index in order] for side in names]
+    return [[side[index] for index in order] for side in names], placed
 
 
 def advise(
@@ -141,13 +145,14 @@ def advise(
         raise UsageError(f"--row-bytes must be at least 1; got {row_bytes}")
     native_options({"dop": dop})
     placed_names = [name for names in _name_list(placed_by) for name in names.split(",")]
-    keys = _with_placed_keys_first(_key_names_by_side(on, left_on, right_on), placed_names)
+    keys, placed_key_count = _with_placed_keys_first(
+        _key_names_by_side(on, left_on, right_on), placed_names
+    )
     origins = [origin_of(left), origin_of(right)]
     stems, tables = file_stems(origins), sql_names(origins, names)
     keeps_nulls = [side in KEPT_SIDES.get(how, ()) or how == "not_in" for side in (0, 1)]
     readings = [Reading(_name_list(null), as_text, counts, keeps) for keeps in keeps_nulls]
     sides = read_sides(origins, stems, keys, readings)
-    placed_key_count = len({name.casefold() for name in placed_names})
     profile = take_profile(sides, how, dop or DEFAULT_DOP, placed_key_count or None)
 
     sizes = sizes_of(profile, how, sides, row_bytes)
