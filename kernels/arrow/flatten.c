@@ -4,42 +4,14 @@
 
 enum { LONGEST_COPIED = 32 }; /* bytes of a fixed-size value */
 
-typedef struct {
-    sj_source source;
-    sj_type type;
-    size_t column;
-    bool as_spans; /* point at the values instead of copying them */
-    uint8_t *validity, *values;
-} copier;
-
-static void copy_value(const copier *self, const sj_slice *slice, size_t i, size_t row) {
-    const sj_storage storage = self->type.values;
+/* Copies the slice's i-th value to values[row]. */
+static void copy_value(const sj_slice *slice, size_t i, uint8_t *values, size_t row) {
+    const size_t width = slice->type->values.width;
     const size_t at = slice->picked ? slice->picks[i] : slice->first + i;
-    if (storage.layout == SJ_LAYOUT_BITS)
-        self->values[row / 8] |= (uint8_t)(sj_bit(slice->column->values, at) << row % 8);
-    else if (storage.width)
-        memcpy(self->values + row * storage.width,
-               sj_advance(slice->column->values, at, storage.width), storage.width);
-}
-
-/* False if the column is malformed. */
-static bool copy_rows(const copier *self) {
-    sj_slice slice;
-    for (size_t row = 0; row < self->source.rows;) {
-        sj_slice_open(&slice, &self->type, &self->source, self->column,
-                      sj_source_range(&self->source, row, self->source.rows));
-        if (self->as_spans)
-            sj_slice_values(&slice, (sj_value *)self->values + row);
-        if (slice.fault)
-            return false;
-        for (size_t i = 0; i < slice.count; i++, row++) {
-            const bool valid = !slice.nullable || sj_bit(slice.valid.bytes, i);
-            self->validity[row / 8] |= (uint8_t)(valid << row % 8);
-            if (valid && !self->as_spans)
-                copy_value(self, &slice, i, row);
-        }
-    }
-    return true;
+    if (slice->type->values.layout == SJ_LAYOUT_BITS)
+        values[row / 8] |= (uint8_t)(sj_bit(slice->column->values, at) << row % 8);
+    else if (width)
+        memcpy(values + row * width, sj_advance(slice->column->values, at, width), width);
 }
 
 static const char *extension_of(const sj_column *column) {
@@ -53,27 +25,40 @@ bool sj_flatten(const sj_input *input, size_t column, sj_column *flat, sj_arena 
     *flat = *first;
     if (input->chunks == 1 && !first->dictionary)
         return true;
-    copier self = {.column = column};
-    sj_type_of(first, &self.type);
-    const sj_storage storage = self.type.values;
-    self.as_spans = sj_holds_bytes(storage) &&
-                    (storage.layout != SJ_LAYOUT_FIXED || storage.width > LONGEST_COPIED);
-    if (!sj_source_init(&self.source, input, arena))
+    sj_source source;
+    if (!sj_source_init(&source, input, arena))
         return false;
-    const size_t rows = self.source.rows;
-    self.validity = sj_arena_zeroed(arena, sj_divide_up(rows, 8));
-    self.values = sj_arena_zeroed(arena, rows * (self.as_spans ? sizeof(sj_bytes) : storage.width));
-    if (!self.validity || !self.values)
+    sj_type type;
+    sj_type_of(first, &type);
+    const sj_storage storage = type.values;
+    /* Spans point at the values, instead of copying them. */
+    const bool as_spans = sj_holds_bytes(storage) &&
+                          (storage.layout != SJ_LAYOUT_FIXED || storage.width > LONGEST_COPIED);
+    const size_t rows = source.rows;
+    uint8_t *validity = sj_arena_zeroed(arena, sj_divide_up(rows, 8));
+    uint8_t *values = sj_arena_zeroed(arena, rows * (as_spans ? sizeof(sj_bytes) : storage.width));
+    if (!validity || !values)
         return false;
-    if (!copy_rows(&self)) {
-        sj_fail(arena->budget->outcome, SJ_INVALID,
+
+    sj_slice slice;
+    for (size_t row = 0; row < rows;) {
+        sj_slice_open(&slice, &type, &source, column, sj_source_range(&source, row, rows));
+        if (as_spans)
+            sj_slice_values(&slice, (sj_value *)values + row);
+        if (slice.fault)
+            return sj_fail(
+                arena->budget->outcome, SJ_INVALID,
                 "column %zu is malformed: an offset, view or dictionary index is out of bounds",
                 column + 1);
-        return false;
+        for (size_t i = 0; i < slice.count; i++, row++) {
+            const bool valid = !slice.nullable || sj_bit(slice.valid.bytes, i);
+            validity[row / 8] |= (uint8_t)(valid << row % 8);
+            if (valid && !as_spans)
+                copy_value(&slice, i, values, row);
+        }
     }
-    *flat = (sj_column){
-        self.as_spans ? sj_spans_format(self.type.meaning) : sj_innermost(first)->format, rows,
-        self.values, sj_source_may_hold_nulls(&self.source, column) ? self.validity : NULL,
-        .extension = extension_of(first)};
+    const char *format = as_spans ? sj_spans_format(type.meaning) : sj_innermost(first)->format;
+    *flat = (sj_column){format, rows, values, .extension = extension_of(first)};
+    flat->validity = sj_source_may_hold_nulls(&source, column) ? validity : NULL;
     return true;
 }

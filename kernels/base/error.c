@@ -24,11 +24,12 @@ void sj_error_append(sj_error *error, const char *format, ...) {
     va_end(arguments);
 }
 
-void sj_fail(sj_outcome *outcome, sj_status status, const char *format, ...) {
+bool sj_fail(sj_outcome *outcome, sj_status status, const char *format, ...) {
     sj_status expected = SJ_OK;
     va_list arguments;
     va_start(arguments, format);
     if (atomic_compare_exchange_strong(&outcome->status, &expected, status))
         write_at(&outcome->error, 0, format, arguments);
     va_end(arguments);
+    return false;
 }

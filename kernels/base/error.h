@@ -20,8 +20,9 @@ typedef struct {
     sj_error error;
 } sj_outcome;
 
-/* Fails the join with this status and message, unless it has failed already. */
-void sj_fail(sj_outcome *outcome, sj_status status, const char *format, ...)
+/* Fails the join with this status and message, unless it has failed already. Returns false, for
+ * the caller to pass on. */
+bool sj_fail(sj_outcome *outcome, sj_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 SJ_INLINE bool sj_failed(sj_outcome *outcome) {

@@ -128,11 +128,11 @@ static size_t left_to_commit(void) {
 
 sj_headroom sj_find_headroom(void) {
     const size_t physical = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    return (sj_headroom){
-        .pages = sj_min(read_kib("meminfo", "MemAvailable:", physical),
-                        tightest(MEMORY, SJ_COUNT(MEMORY), memory_left)),
-        .addresses = sj_min(left_to_commit(), sj_min(sj_addresses_left(),
-                                                     left_under_ulimit(RLIMIT_DATA, "VmData:")))};
+    const size_t in_cgroup = tightest(MEMORY, SJ_COUNT(MEMORY), memory_left);
+    const size_t for_data = left_under_ulimit(RLIMIT_DATA, "VmData:");
+    return (sj_headroom){.pages = sj_min(read_kib("meminfo", "MemAvailable:", physical), in_cgroup),
+                         .addresses =
+                             sj_min(left_to_commit(), sj_min(sj_addresses_left(), for_data))};
 }
 
 size_t sj_available_memory(void) {

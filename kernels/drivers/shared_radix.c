@@ -24,18 +24,16 @@ typedef struct {
 } radix_join;
 
 static void partition_probe_side(void *argument, sj_thread *thread, size_t index) {
-    (void)index;
     const radix_join *self = argument;
     const sj_shared *shared = self->shared;
-    sj_partitioner *to =
-        sj_team_open_partitioner(shared->team, thread, self->probe_rows, shared->spec->codec,
-                                 shared->probe, shared->partitions);
-    if (!to)
+    const sj_side side = shared->probe;
+    sj_partitioner *to = &self->probe_rows[index];
+    if (!sj_team_open_partitioner(shared->team, thread, to, shared->spec->codec, side,
+                                  shared->partitions))
         return;
     sj_range morsel = {0, 0};
     for (sj_scanned scanned; sj_shared_scan_probe(shared, thread, &morsel, &scanned);) {
-        sj_output_add_alone(&thread->output, shared->probe, scanned.unmatched,
-                            scanned.unmatched_count);
+        sj_output_add_alone(&thread->output, side, scanned.unmatched, scanned.unmatched_count);
         sj_partitioner_split(to, scanned.batch);
     }
     sj_partitioner_finish(to);

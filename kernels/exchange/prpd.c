@@ -15,15 +15,14 @@ static void read_statistics(const sj_planning *planning, sj_side side, sj_route 
     /* If both sides list a key, the larger side's rows should stay. So the side's size stands in
      * for the key's rows, which statistics do not give. */
     const double rows = (double)planning->rows[side] + 1;
-    for (size_t row = 0; row < codec.sources[side].rows;) {
-        const sj_encoded listed =
-            sj_encode(encoder, &codec, side, &row, codec.sources[side].rows, false);
-        if (listed.nulls)
+    for (size_t row = 0, end = codec.sources[side].rows; row < end;) {
+        const sj_batch listed = sj_encode(encoder, &codec, side, &row, end, false);
+        if (encoder->null_count)
             route->nulls[side] = SJ_NULLS_KEPT;
-        for (size_t i = 0; i < listed.batch.count; i++)
-            if (!codec.misfits || !codec.misfits[listed.batch.rows[i]])
+        for (size_t i = 0; i < listed.count; i++)
+            if (!codec.misfits || !codec.misfits[listed.rows[i]])
                 list->keys[list->count++] = (sj_popular_key){
-                    sj_code_at(listed.batch.codes, i, codec.width), rows, side, route->dop};
+                    sj_code_at(listed.codes, i, codec.width), rows, side, route->dop};
     }
 }
 

@@ -33,8 +33,8 @@ static size_t count_rows_sent(const sj_exchange *exchange, sj_thread *thread, sj
     const size_t end = codec->sources[side].rows;
     size_t rows = 0;
     for (size_t row = 0; row < end && sj_job_alive(&exchange->team->job);)
-        rows += rows_sent(exchange, side,
-                          sj_encode(thread->encoder, codec, side, &row, end, false).batch);
+        rows +=
+            rows_sent(exchange, side, sj_encode(thread->encoder, codec, side, &row, end, false));
     return rows;
 }
 

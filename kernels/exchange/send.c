@@ -56,7 +56,7 @@ static void hash_placing_keys(const sender *self, size_t first, size_t end, uint
     const sj_codec *codec = self->exchange->placing_keys;
     size_t row = first;
     const sj_batch batch =
-        sj_encode(self->thread->encoder, codec, self->origin.side, &row, end, false).batch;
+        sj_encode(self->thread->encoder, codec, self->origin.side, &row, end, false);
     for (size_t i = 0; i < batch.count; i++)
         hashes[batch.rows[i] - first] =
             sj_high_bits(sj_code_at(batch.codes, i, codec->width), codec->width);
@@ -72,21 +72,21 @@ static void send_batch(sender *self, size_t *row, size_t end) {
         hash_placing_keys(self, first, end, hashes);
     const bool wants_nulls =
         exchange->spec.rule.nulls[self->origin.side] && self->origin.filter != SJ_ORDINARY_ROWS;
-    const sj_encoded encoded = sj_encode(encoder, codec, self->origin.side, row, end, wants_nulls);
+    const sj_batch batch = sj_encode(encoder, codec, self->origin.side, row, end, wants_nulls);
     if (sj_failed(codec->outcome))
         return;
     if (wants_nulls)
-        send_nulls(self, encoded.null_rows, encoded.nulls);
+        send_nulls(self, encoder->null_rows, encoder->null_count);
     if (exchange->placing_keys)
-        for (size_t i = 0; i < encoded.batch.count; i++) {
-            hashes[i] = hashes[encoded.batch.rows[i] - first];
+        for (size_t i = 0; i < batch.count; i++) {
+            hashes[i] = hashes[batch.rows[i] - first];
             if (exchange->partial_codes)
                 sj_set_code(&encoder->codes, i, codec->width,
                             (uint64_t)hashes[i] << (8 * codec->width - 32));
         }
     sj_routed routed;
-    sj_route_batch(&exchange->route, self->origin, encoded.batch,
-                   exchange->placing_keys ? hashes : NULL, &routed);
+    sj_route_batch(&exchange->route, self->origin, batch, exchange->placing_keys ? hashes : NULL,
+                   &routed);
     send_routed(self, &routed);
 }
 
@@ -101,11 +101,8 @@ static void scan_shard(sender *self, sj_row_filter filter) {
 }
 
 static void send_shard(sj_exchange *exchange, sj_thread *thread, sj_side side, uint32_t worker) {
-    sender self = {exchange,
-                   thread,
-                   {exchange->spec.codec, side, worker, SJ_ALL_ROWS},
-                   &exchange->team->workers[worker],
-                   0};
+    const sj_origin origin = {exchange->spec.codec, side, worker, SJ_ALL_ROWS};
+    sender self = {exchange, thread, origin, .stats = &exchange->team->workers[worker]};
     thread->output.worker = worker;
     scan_shard(&self, exchange->route.two_scans ? SJ_ORDINARY_ROWS : SJ_ALL_ROWS);
     if (exchange->route.two_scans)

@@ -13,8 +13,8 @@ typedef struct {
 static bool open_side(sj_transport *transport, sj_thread *thread, sj_side side,
                       size_t destinations) {
     const thread_transport *self = (thread_transport *)transport;
-    return sj_team_open_partitioner(self->team, thread, self->partitioners[side], self->team->codec,
-                                    side, destinations);
+    return sj_team_open_partitioner(self->team, thread, &self->partitioners[side][thread->index],
+                                    self->team->codec, side, destinations);
 }
 
 static void send_rows(sj_transport *transport, const sj_thread *thread, sj_side side,
@@ -61,13 +61,13 @@ static void merged_marks(const sj_transport *transport, sj_side side, bool match
     sj_mask_and(mask, &missed_somewhere);
 }
 
+static const sj_transport FUNCTIONS = {open_side, send_rows,  close_side, count_rows,
+                                       receive,   open_marks, report,     merged_marks};
+
 sj_transport *sj_thread_transport(sj_team *team) {
     thread_transport *self = sj_arena_allocate(&team->arena, sizeof *self);
     if (self)
         *self = (thread_transport){
-            {open_side, send_rows, close_side, count_rows, receive, open_marks, report,
-             merged_marks},
-            team,
-            .partitioners = {sj_team_partitioners(team), sj_team_partitioners(team)}};
+            FUNCTIONS, team, {sj_team_partitioners(team), sj_team_partitioners(team)}};
     return (sj_transport *)self;
 }

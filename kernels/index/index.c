@@ -4,12 +4,6 @@
 
 #include "base/hash.h"
 
-/* Fuller buckets overflow more often, and emptier ones waste cache. With two keys in four slots, or
- * four in seven, about one key in twenty-five lies past its first bucket. */
-static size_t buckets_for(size_t keys, sj_index_shape shape) {
-    return (keys << shape.spare_bits) / (shape.width == 8 ? 2 : 4) + 1;
-}
-
 static uint32_t stride(const sj_index_shape *shape) {
     return shape->dense_bits ? 1 : SJ_BUCKET_STRIDE;
 }
@@ -19,8 +13,10 @@ static size_t cell_bytes(sj_index_shape shape) {
 }
 
 static size_t segment_cells(sj_index_shape shape, size_t segment_keys) {
+    /* Fuller buckets overflow more often, and emptier ones waste cache. With two keys in four
+     * slots, or four in seven, about one key in twenty-five lies past its first bucket. */
     if (!shape.dense_bits)
-        return buckets_for(segment_keys, shape);
+        return (segment_keys << shape.spare_bits) / (shape.width == 8 ? 2 : 4) + 1;
     const unsigned fixed = shape.shared_bits + shape.segment_bits;
     return (size_t)1 << (shape.dense_bits - sj_min(fixed, shape.dense_bits));
 }
@@ -32,14 +28,11 @@ size_t sj_index_bytes(sj_index_shape shape, size_t keys) {
 
 bool sj_index_init(sj_index *index, sj_index_shape shape, size_t segment_keys, sj_arena *arena) {
     const size_t cells = segment_cells(shape, segment_keys);
-    if ((cells << shape.segment_bits) * stride(&shape) > UINT32_MAX) {
-        sj_fail(arena->budget->outcome, SJ_INVALID, "too many keys for one table; use radix");
-        return false;
-    }
-    *index = (sj_index){.shape = shape,
-                        .lead = SJ_LEAD,
-                        .segment_span = (uint32_t)cells * stride(&shape),
-                        .bytes = (cells << shape.segment_bits) * cell_bytes(shape)};
+    if ((cells << shape.segment_bits) * stride(&shape) > UINT32_MAX)
+        return sj_fail(arena->budget->outcome, SJ_INVALID,
+                       "too many keys for one table; use radix");
+    *index = (sj_index){shape, .segment_span = (uint32_t)cells * stride(&shape), .lead = SJ_LEAD};
+    index->bytes = (cells << shape.segment_bits) * cell_bytes(shape);
     index->cells = sj_arena_allocate(arena, index->bytes);
     return index->cells != NULL;
 }

@@ -27,9 +27,9 @@ static void narrow(sj_scanned *scanned, sj_encoder *encoder, const sj_codec *cod
 
 sj_scanned sj_scan(sj_encoder *encoder, const sj_codec *codec, const sj_rule *rule, sj_side side,
                    const sj_filter *filter, size_t *row, size_t end) {
-    const sj_encoded encoded = sj_encode(encoder, codec, side, row, end, rule->nulls[side]);
-    sj_scanned scanned = {encoded.batch, encoder->null_rows, rule->nulls[side] ? encoded.nulls : 0,
-                          encoded.batch.count};
+    const sj_batch keyed = sj_encode(encoder, codec, side, row, end, rule->nulls[side]);
+    const size_t emitted_nulls = rule->nulls[side] ? encoder->null_count : 0;
+    sj_scanned scanned = {keyed, encoder->null_rows, emitted_nulls, keyed.count};
     sj_mask wanted;
     if (codec->misfits) {
         sj_mask_fill(&wanted, false);

@@ -84,26 +84,22 @@ static void collect(sj_output *output, sj_output_queue *queue, const uint32_t *c
     }
 }
 
-static void hand_to_consumer(const sj_output *output, const sj_pairs *pairs) {
-    sj_sink *sink = output->sink;
-    note_growth(sink, pairs->count * sink->consumer.row_bytes);
-    if (!sink->consumer.take(sink->consumer.state, pairs, output->worker))
-        sj_fail(&sink->job->outcome, SJ_NO_MEMORY, "out of memory");
-}
-
 static void deliver(sj_output *output, sj_output_queue *queue, const uint32_t *const rows[2],
                     size_t n) {
     sj_sink *sink = output->sink;
     const sj_pairs pairs = {rows[SJ_LEFT], rows[SJ_RIGHT], n};
     if (!sj_job_alive(sink->job))
         return;
-    if (sink->options->on_pairs &&
-        !sink->options->on_pairs(sink->options->state, &pairs, output->thread))
+    const sj_options *options = sink->options;
+    if (options->on_pairs && !options->on_pairs(options->state, &pairs, output->thread)) {
         sj_fail(&sink->job->outcome, SJ_CANCELLED, "cancelled by on_pairs");
-    else if (sink->consumer.take)
-        hand_to_consumer(output, &pairs);
-    else if (sink->mode == SJ_COLLECT)
+    } else if (sink->consumer.take) {
+        note_growth(sink, n * sink->consumer.row_bytes);
+        if (!sink->consumer.take(sink->consumer.state, &pairs, output->worker))
+            sj_fail(&sink->job->outcome, SJ_NO_MEMORY, "out of memory");
+    } else if (sink->mode == SJ_COLLECT) {
         collect(output, queue, rows, n);
+    }
 }
 
 static void deliver_waiting(sj_output *output, sj_output_queue *queue) {

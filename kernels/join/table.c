@@ -21,10 +21,8 @@ bool sj_table_init(sj_table *table, const sj_spec *spec, sj_side side, sj_index_
                         .segment_groups = sj_min(estimate.segment_keys + SJ_BATCH, segment_rows),
                         .key_counts = sj_arena_zeroed(arena, segments * sizeof(size_t))};
     const size_t groups = segments * table->segment_groups;
-    if (groups >= SJ_OVERFLOWED) {
-        sj_fail(&spec->job->outcome, SJ_INVALID, "too many keys for one table; use radix");
-        return false;
-    }
+    if (groups >= SJ_OVERFLOWED)
+        return sj_fail(&spec->job->outcome, SJ_INVALID, "too many keys for one table; use radix");
     sj_index_init(&table->index, shape, estimate.segment_keys, arena);
     /* There is a match mark for each value. Row numbers will do as values only if the table holds
      * all of the side's rows; otherwise rows that it lacks would seem unmatched. */

@@ -109,19 +109,15 @@ sj_partitioner *sj_team_partitioners(sj_team *team) {
     return sj_arena_zeroed(&team->arena, team->job.threads * sizeof(sj_partitioner));
 }
 
-sj_partitioner *sj_team_open_partitioner(const sj_team *team, sj_thread *thread,
-                                         sj_partitioner *partitioners, const sj_codec *codec,
-                                         sj_side side, size_t destinations) {
+bool sj_team_open_partitioner(const sj_team *team, sj_thread *thread, sj_partitioner *own,
+                              const sj_codec *codec, sj_side side, size_t destinations) {
 
     const size_t rows = codec->sources[side].rows;
     const bool streaming = sj_tune_streaming(team->caches, rows * sj_encoded_row_bytes(codec));
-    sj_partitioner *own = &partitioners[thread->index];
     sj_arena_reset(&thread->scratch);
     return sj_partitioner_init(own, codec->simd, codec->width, destinations,
                                rows / team->job.threads, streaming, &thread->arena,
-                               &thread->scratch)
-               ? own
-               : NULL;
+                               &thread->scratch);
 }
 
 typedef struct {
@@ -135,18 +131,16 @@ typedef struct {
 static void split_part(void *argument, sj_thread *thread, size_t part) {
     const split *self = argument;
     const sj_spec *spec = self->spec;
-    const size_t rows = spec->codec->sources[self->side].rows;
-    const size_t end = sj_part_start(rows, part + 1, spec->job->threads);
-    sj_partitioner *to = sj_team_open_partitioner(self->team, thread, self->partitioners,
-                                                  spec->codec, self->side, self->partitions);
-    if (!to)
+    const sj_side side = self->side;
+    sj_partitioner *to = &self->partitioners[part];
+    if (!sj_team_open_partitioner(self->team, thread, to, spec->codec, side, self->partitions))
         return;
-    for (size_t row = sj_part_start(rows, part, spec->job->threads);
-         row < end && sj_job_alive(spec->job);) {
+    const size_t rows = spec->codec->sources[side].rows, parts = spec->job->threads;
+    const size_t end = sj_part_start(rows, part + 1, parts);
+    for (size_t row = sj_part_start(rows, part, parts); row < end && sj_job_alive(spec->job);) {
         const sj_scanned scanned =
-            sj_scan(thread->encoder, spec->codec, &spec->rule, self->side, NULL, &row, end);
-        sj_output_add_alone(&thread->output, self->side, scanned.unmatched,
-                            scanned.unmatched_count);
+            sj_scan(thread->encoder, spec->codec, &spec->rule, side, NULL, &row, end);
+        sj_output_add_alone(&thread->output, side, scanned.unmatched, scanned.unmatched_count);
         sj_partitioner_split(to, scanned.batch);
     }
     sj_partitioner_finish(to);

@@ -71,10 +71,9 @@ SJ_INLINE uint64_t sj_load_of(const sj_worker_stats *worker) {
 /* A partitioner for each thread. Together they split one side. NULL if the join has failed. */
 sj_partitioner *sj_team_partitioners(sj_team *team);
 
-/* Readies the thread's own one of `partitioners`, and returns it. NULL if the join has failed. */
-sj_partitioner *sj_team_open_partitioner(const sj_team *team, sj_thread *thread,
-                                         sj_partitioner *partitioners, const sj_codec *codec,
-                                         sj_side side, size_t destinations);
+/* Readies the thread's own partitioner for its share of a side. False if the join has failed. */
+bool sj_team_open_partitioner(const sj_team *team, sj_thread *thread, sj_partitioner *own,
+                              const sj_codec *codec, sj_side side, size_t destinations);
 
 /* Splits a whole side by the leading bits of its codes, and emits its NULL rows if the rule says
  * so. Each thread takes a fixed part of the side, so the rows stay in input order, and what is

@@ -51,16 +51,14 @@ static bool init_fields(sj_codec *codec, const size_t *columns, sj_arena *arena)
         field->null_is_value = codec->goal.nulls_equal;
         for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
             sj_type_of(&inputs[side]->columns[field->column], &field->types[side]);
-            field->null_is_value = field->null_is_value &&
-                                   sj_source_may_hold_nulls(&codec->sources[side], field->column);
+            field->null_is_value &= sj_source_may_hold_nulls(&codec->sources[side], field->column);
         }
-        if (!sj_types_reconcile(field->types)) {
-            sj_fail(codec->outcome, SJ_BAD_TYPE,
-                    "key %zu is %s on the left and %s on the right, which cannot be compared "
-                    "exactly; cast one of them",
-                    key + 1, field->types[SJ_LEFT].name, field->types[SJ_RIGHT].name);
-            return false;
-        }
+        if (!sj_types_reconcile(field->types))
+            return sj_fail(
+                codec->outcome, SJ_BAD_TYPE,
+                "key %zu is %s on the left and %s on the right, which cannot be compared "
+                "exactly; cast one of them",
+                key + 1, field->types[SJ_LEFT].name, field->types[SJ_RIGHT].name);
         choose_form(field);
     }
     return true;
@@ -136,11 +134,10 @@ bool sj_codec_any_null(const sj_codec *codec, sj_side side) {
     sj_slice slice;
     for (size_t key = 0; key < codec->count; key++) {
         const sj_type *type = &codec->fields[key].types[side];
-        const size_t rows =
-            sj_source_may_hold_nulls(source, codec->fields[key].column) ? source->rows : 0;
+        const size_t column = codec->fields[key].column;
+        const size_t rows = sj_source_may_hold_nulls(source, column) ? source->rows : 0;
         for (size_t row = 0; row < rows; row += slice.count) {
-            sj_slice_open(&slice, type, source, codec->fields[key].column,
-                          sj_source_range(source, row, rows));
+            sj_slice_open(&slice, type, source, column, sj_source_range(source, row, rows));
             if (slice.nullable && sj_mask_count(&slice.valid, slice.count) < slice.count)
                 return true;
         }

@@ -173,12 +173,10 @@ SJ_INLINE void compare_slots(size_t width, const places both[2], size_t n, bool 
 /* The width of the values if equal bits mean equal values and the reverse; otherwise 0. */
 static size_t plain_width(const sj_type *a, const sj_type *b) {
     const sj_layout layout = a->values.layout;
-    const bool plain =
-        layout == SJ_LAYOUT_SIGNED || layout == SJ_LAYOUT_UNSIGNED || layout == SJ_LAYOUT_FIXED;
-    return plain && layout == b->values.layout && a->values.width == b->values.width &&
-                   a->factor == b->factor
-               ? a->values.width
-               : 0;
+    if (layout != b->values.layout || a->values.width != b->values.width || a->factor != b->factor)
+        return 0;
+    const bool is_integer = layout == SJ_LAYOUT_SIGNED || layout == SJ_LAYOUT_UNSIGNED;
+    return is_integer || layout == SJ_LAYOUT_FIXED ? a->values.width : 0;
 }
 
 static void compare(const sj_field *field, const places both[2], size_t n, bool *differ) {

@@ -117,19 +117,8 @@ static void make_codes(sj_encoder *self, const sj_codec *codec, raw_words raw, s
             self->codes.wide[i] &= codec->goal.hash_mask;
 }
 
-/* Where the next rows' records go; NULL if the keys have none. */
-static char *records_for(sj_encoder *self, const sj_codec *codec, sj_side side,
-                         uint32_t first_row) {
-    if (!codec->records)
-        return NULL;
-    char *bytes = side == codec->recorded ? codec->records + first_row * codec->record_size
-                                          : self->record_bytes;
-    self->records = (sj_records){bytes, first_row};
-    return bytes;
-}
-
-sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, size_t *row,
-                     size_t end, bool want_null_rows) {
+sj_batch sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, size_t *row,
+                   size_t end, bool want_null_rows) {
     const sj_primitives *simd = codec->simd;
     const sj_source *source = &codec->sources[side];
     const sj_chunk_range range = sj_source_range(source, *row, end);
@@ -137,9 +126,13 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, s
     const size_t n = range.count;
     *row += n;
 
-    sj_encoded encoded = {sj_batch_of(&encoder->codes, encoder->rows, 0),
-                          want_null_rows ? encoder->null_rows : NULL, 0};
-    char *const records = records_for(encoder, codec, side, first_row);
+    sj_batch batch = sj_batch_of(&encoder->codes, encoder->rows, 0);
+    encoder->null_count = 0;
+    /* The recorded side's records are kept. The other side's last for one batch. */
+    char *records = codec->records ? encoder->record_bytes : NULL;
+    if (records && side == codec->recorded)
+        records = codec->records + first_row * codec->record_size;
+    encoder->records = (sj_records){records, first_row};
     raw_words raw = {encoder->words, 8, NO_PACKING};
     sj_mask valid;
     bool nullable = false;
@@ -154,9 +147,9 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, s
         else
             raw = read_field(encoder, codec, field, by_chunk ? by_chunk[range.chunk] : NULL);
         if (!sj_codec_accept(codec, &encoder->slice, side, key))
-            return encoded;
+            return batch;
         if (key == 0 && (records || !codec->hashed))
-            encoded.batch.ahead = sj_slice_ahead(&encoder->slice, encoder->values);
+            batch.ahead = sj_slice_ahead(&encoder->slice, encoder->values);
         if (encoder->slice.nullable && !field->null_is_value) {
             sj_mask_and(&valid, &encoder->slice.valid);
             nullable = true;
@@ -169,22 +162,22 @@ sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, s
     if (records)
         sj_records_hash(codec, records, n, encoder->words);
 
-    encoded.batch.count = nullable ? sj_mask_count(&valid, n) : n;
-    encoded.nulls = n - encoded.batch.count;
-    if (encoded.nulls) {
+    batch.count = nullable ? sj_mask_count(&valid, n) : n;
+    encoder->null_count = n - batch.count;
+    if (encoder->null_count) {
         simd->select(&valid, first_row, n, encoder->rows);
         simd->compress(raw.width, raw.keys, &valid, n, encoder->words);
         raw.keys = encoder->words;
         /* Fewer rows must now prefetch the whole of the next batch. */
-        encoded.batch.ahead.step = encoded.batch.ahead.step * n / sj_max(encoded.batch.count, 1);
+        batch.ahead.step = batch.ahead.step * n / sj_max(batch.count, 1);
         sj_mask_invert(&valid);
         if (want_null_rows)
             simd->select(&valid, first_row, n, encoder->null_rows);
     } else {
         simd->iota(first_row, n, encoder->rows);
     }
-    make_codes(encoder, codec, raw, encoded.batch.count);
-    return encoded;
+    make_codes(encoder, codec, raw, batch.count);
+    return batch;
 }
 
 void sj_encode_prefetch(const sj_codec *codec, sj_side side, size_t row, size_t count) {

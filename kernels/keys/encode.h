@@ -12,22 +12,18 @@ typedef struct {
     _Alignas(SJ_LINE) uint64_t words[SJ_BATCH + SJ_SLACK]; /* the fields so far, packed */
     uint64_t field_words[SJ_BATCH];                        /* the current field, as words */
     sj_value values[SJ_BATCH];                             /* or as wide numbers or bytes */
+    size_t null_count;                                     /* of the last rows encoded */
     sj_slice slice;
     sj_records records; /* of the last rows encoded, if the keys have any */
     _Alignas(SJ_LINE) char record_bytes[SJ_BATCH * SJ_LARGEST_RECORD];
 } sj_encoder;
 
-typedef struct {
-    sj_batch batch;
-    const uint32_t *null_rows; /* NULL unless asked for */
-    size_t nulls;
-} sj_encoded;
-
 /* Encodes one batch from *row on, short of `end`, and moves *row past it. The batch gets the code
- * and number of each row that has a key, in input order; the other rows count as `nulls`. A batch
- * never crosses a chunk. Malformed input fails the join and gives no rows. */
-sj_encoded sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, size_t *row,
-                     size_t end, bool want_null_rows);
+ * and number of each row that has a key, in input order. The other rows are counted in the
+ * encoder's null_count and, if wanted, listed in its null_rows. A batch never crosses a chunk.
+ * Malformed input fails the join and gives no rows. */
+sj_batch sj_encode(sj_encoder *encoder, const sj_codec *codec, sj_side side, size_t *row,
+                   size_t end, bool want_null_rows);
 
 /* Prefetches a few rows, for a caller that jumps about in the input. */
 void sj_encode_prefetch(const sj_codec *codec, sj_side side, size_t row, size_t count);

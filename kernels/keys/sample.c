@@ -30,7 +30,7 @@ sj_sample sj_sample_take(sj_encoder *encoder, const sj_codec *codec, sj_side sid
             sj_min(row + SJ_SAMPLE_STRETCH, sj_part_start(rows, stratum + 1, strata));
         sample.sampled_rows += end - row;
         while (row < end) {
-            const sj_batch part = sj_encode(encoder, codec, side, &row, end, false).batch;
+            const sj_batch part = sj_encode(encoder, codec, side, &row, end, false);
             memcpy(codes + sample.batch.count * width, part.codes, part.count * width);
             memcpy(numbers + sample.batch.count, part.rows, part.count * sizeof *numbers);
             sample.batch.count += part.count;

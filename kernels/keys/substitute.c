@@ -82,13 +82,12 @@ bool sj_codec_substitute(sj_codec *copy, const sj_codec *codec, sj_side side, co
         sj_type_of(&input->columns[field->column], &given);
         sj_type_of(sj_source_column(&codec->sources[side], 0, field->column), &planned);
         sj_type reconciled[2] = {given, planned};
-        if (!sj_types_reconcile(reconciled)) {
-            sj_fail(copy->outcome, SJ_BAD_TYPE,
-                    "%s key %zu is %s, but its %s values are %s, which cannot be compared exactly; "
-                    "cast one of them",
-                    roles[0], key + 1, planned.name, roles[1], given.name);
-            return false;
-        }
+        if (!sj_types_reconcile(reconciled))
+            return sj_fail(
+                copy->outcome, SJ_BAD_TYPE,
+                "%s key %zu is %s, but its %s values are %s, which cannot be compared exactly; "
+                "cast one of them",
+                roles[0], key + 1, planned.name, roles[1], given.name);
         if (!sj_needs_cast(&given, &planned))
             read_as_planned(&field->types[side], &given);
         else if (!cast_column(&self, key, reconciled))

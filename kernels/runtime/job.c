@@ -2,13 +2,6 @@
 
 #include "base/clock.h"
 
-/* The pool passes one argument to both the driver and the tick, so this holds what each needs. */
-typedef struct {
-    sj_job *job;
-    sj_task *driver;
-    void *argument;
-} driver_call;
-
 void sj_job_tick_if_due(sj_job *job) {
     if (!job->on_tick || sj_failed(&job->outcome) || sj_now() < job->next_tick)
         return;
@@ -17,24 +10,16 @@ void sj_job_tick_if_due(sj_job *job) {
         sj_fail(&job->outcome, SJ_CANCELLED, "cancelled by on_tick");
 }
 
-static void run_driver(void *argument, unsigned thread) {
-    const driver_call *self = argument;
-    self->driver(self->argument, thread);
-}
-
-static void run_tick(void *argument, unsigned thread) {
-    (void)thread;
-    sj_job_tick_if_due(((driver_call *)argument)->job);
-}
-
 void sj_job_drive(sj_job *job, sj_task *driver, void *argument) {
     job->began = sj_now();
     job->next_tick = job->began + SJ_TICK_SECONDS / 2;
-    driver_call self = {job, driver, argument};
-    if (job->pool)
-        sj_pool_drive(job->pool, job->threads, run_driver, run_tick, &self);
-    else
+    if (!job->pool) {
         driver(argument, 0);
+        return;
+    }
+    sj_pool_start_driver(job->pool, job->threads, driver, argument);
+    while (!sj_pool_await_driver(job->pool))
+        sj_job_tick_if_due(job);
 }
 
 bool sj_job_step(sj_job *job, sj_task *task, void *argument) {

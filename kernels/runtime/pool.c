@@ -102,9 +102,7 @@ void sj_pool_init(sj_pool *pool, const sj_topology *topology, sj_memory *memory,
 /* The number of pool threads in this process: none, if the pool was inherited through fork. The
  * first test of `started` spares an unused pool the system call. */
 static unsigned living_threads(const sj_pool *pool) {
-    return atomic_load(&pool->started) && atomic_load(&pool->process) == getpid()
-               ? atomic_load(&pool->started)
-               : 0;
+    return pool->started && pool->process == getpid() ? pool->started : 0;
 }
 
 unsigned sj_pool_affordable_threads(const sj_pool *pool, unsigned wanted) {
@@ -173,14 +171,12 @@ sj_status sj_pool_prepare(sj_pool *pool, unsigned threads, sj_error *error) {
     const sj_binding binding = binding_for(pool, threads);
     bool pinned = binding != SJ_ANYWHERE;
     for (unsigned i = 0; i < threads; i++) {
-        const sj_status status =
-            i < atomic_load(&pool->started) ? SJ_OK : add_thread(pool, i, error);
+        const sj_status status = i < pool->started ? SJ_OK : add_thread(pool, i, error);
         if (status != SJ_OK)
             return status;
         pool_thread *thread = pool->threads[i];
         if (thread->binding != binding)
-            thread->failure =
-                sj_topology_bind(pool->topology, atomic_load(&pool->ids[i]), i, binding);
+            thread->failure = sj_topology_bind(pool->topology, pool->ids[i], i, binding);
         if (thread->failure && pool->pinning == SJ_PIN_ALWAYS)
             return sj_refuse(error, SJ_SYSTEM, "cannot pin thread %u to CPU %d: %s", i,
                              sj_topology_place(pool->topology, i).cpu, strerror(thread->failure));
@@ -198,16 +194,14 @@ bool sj_pool_has_calling_thread(const sj_pool *pool) {
     return false;
 }
 
-void sj_pool_drive(sj_pool *pool, unsigned threads, sj_task *driver, sj_task *tick,
-                   void *argument) {
+void sj_pool_start_driver(sj_pool *pool, unsigned threads, sj_task *driver, void *argument) {
     atomic_store(&pool->spin, threads <= pool->topology->machine.cpus);
     post(pool->threads[0], driver, argument);
-    for (;;) {
-        const struct timespec deadline = sj_deadline(CLOCK_MONOTONIC, SJ_TICK_SECONDS);
-        if (signal_sleep(&pool->driver_done, 1, &deadline))
-            return;
-        tick(argument, 0);
-    }
+}
+
+bool sj_pool_await_driver(sj_pool *pool) {
+    const struct timespec deadline = sj_deadline(CLOCK_MONOTONIC, SJ_TICK_SECONDS);
+    return signal_sleep(&pool->driver_done, 1, &deadline);
 }
 
 void sj_pool_step(sj_pool *pool, unsigned threads, sj_task *task, void *argument) {

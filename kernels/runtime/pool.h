@@ -28,8 +28,8 @@ typedef struct {
     atomic_int process;  /* the id of the process that owns the threads, to detect a fork */
     atomic_uint started; /* the number of threads */
     atomic_bool spin;    /* a join is running and every thread has a CPU: the next step is near */
-    sj_signal step_done,
-        driver_done; /* raised when a thread ends its step, and when the driver ends */
+    sj_signal step_done; /* raised by each thread that ends its step */
+    sj_signal driver_done;
     struct sj_pool_thread *threads[SJ_MAX_THREADS];
     _Atomic pthread_t ids[SJ_MAX_THREADS]; /* apart from `threads`, to be read without a lock */
 } sj_pool;
@@ -48,9 +48,10 @@ sj_status sj_pool_prepare(sj_pool *pool, unsigned threads, sj_error *error);
 /* Whether the calling thread is one of the pool's. Safe from any thread, at any time. */
 bool sj_pool_has_calling_thread(const sj_pool *pool);
 
-/* Runs `driver` on thread 0. Until it ends, runs `tick` on the calling thread every
- * SJ_TICK_SECONDS. */
-void sj_pool_drive(sj_pool *pool, unsigned threads, sj_task *driver, sj_task *tick, void *argument);
+/* Starts `driver` on thread 0. */
+void sj_pool_start_driver(sj_pool *pool, unsigned threads, sj_task *driver, void *argument);
+/* Waits for the driver to end. False if it is still running after SJ_TICK_SECONDS. */
+bool sj_pool_await_driver(sj_pool *pool);
 
 /* For the driver: runs `task` once on each of the first `threads` threads, and waits. */
 void sj_pool_step(sj_pool *pool, unsigned threads, sj_task *task, void *argument);
