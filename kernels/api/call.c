@@ -11,14 +11,9 @@ void sj_call_open(sj_call *call, const sj_request *request) {
     team->budget = (sj_budget){request->memory, &job->outcome, options->memory_limit,
                                .parent = request->budget};
     team->caches = request->caches;
-    team->sink =
-        (sj_sink){request->mode,
-                  job,
-                  request->simd,
-                  options,
-                  request->consumer,
-                  request->rows[SJ_LEFT] + request->rows[SJ_RIGHT],
-                  .expected_rows = request->rows[sj_other(request->build)] / options->threads};
+    team->sink = (sj_sink){request->mode, job, request->simd, options, request->consumer};
+    team->sink.input_rows = request->rows[SJ_LEFT] + request->rows[SJ_RIGHT];
+    team->sink.expected_rows = request->rows[sj_other(request->build)] / options->threads;
     job->budget = &team->budget;
     job->pool = request->pool;
     job->threads = options->threads;
@@ -38,19 +33,17 @@ void sj_call_run(sj_call *call, sj_task *driver, void *argument) {
 bool sj_call_plan(sj_call *call, sj_spec *spec) {
     const sj_request *request = &call->request;
     const sj_options *options = &request->options;
+    sj_team *team = &call->team;
     const sj_codec_goal goal = sj_request_codec_goal(request);
-    const sj_codec *codec = call->team.codec = sj_codec_plan(
-        &goal, NULL, request->inputs[SJ_LEFT]->keys, &call->team.job, &call->team.arena);
-    if (!codec)
+    team->codec = sj_codec_plan(&goal, NULL, goal.inputs[SJ_LEFT]->keys, &team->job, &team->arena);
+    if (!team->codec)
         return false;
     const bool right_has_null =
-        options->kind == SJ_JOIN_NOT_IN && sj_codec_any_null(codec, SJ_RIGHT);
-    *spec = (sj_spec){codec,
-                      &call->team.job,
-                      sj_rule_for(options->kind, request->rows[SJ_RIGHT], right_has_null),
-                      options->algorithm,
-                      request->mode == SJ_COUNT_ONLY,
-                      codec->hashed};
+        options->kind == SJ_JOIN_NOT_IN && sj_codec_any_null(team->codec, SJ_RIGHT);
+    const sj_rule rule = sj_rule_for(options->kind, request->rows[SJ_RIGHT], right_has_null);
+    *spec =
+        (sj_spec){team->codec, &team->job, rule, options->algorithm, .verify = team->codec->hashed};
+    spec->count_only = request->mode == SJ_COUNT_ONLY;
     return true;
 }
 

@@ -75,20 +75,6 @@ static sj_status run_step(chain *self, const sj_step *step, size_t table, sj_res
     return status ? status : self->outcome.status;
 }
 
-/* The chain's result takes over the last output, and keeps each join's result for its statistics.
- */
-static sj_result *gather_result(sj_intermediate *output, sj_result *const *joins, size_t count) {
-    const size_t tables = count + 1;
-    sj_column *columns =
-        sj_arena_allocate(&output->arena, output->chunk_count * tables * sizeof *columns);
-    if (!columns)
-        return NULL;
-    for (size_t i = 0; i < output->chunk_count * tables; i++)
-        columns[i] = sj_intermediate_column(output->chunks[i / tables], i % tables);
-    return sj_result_for_chain(joins, count, (sj_input){columns, tables, output->chunk_count},
-                               &output->arena);
-}
-
 static sj_status run_chain(chain *self, const sj_input *tables, const sj_step *steps, size_t count,
                            sj_result **result, sj_error *error) {
     sj_result *joins[SJ_MAX_TABLES] = {0};
@@ -98,8 +84,11 @@ static sj_status run_chain(chain *self, const sj_input *tables, const sj_step *s
     size_t begun = 0;
     for (; status == SJ_OK && begun < count; begun++)
         status = run_step(self, &steps[begun], begun + 1, &joins[begun], &cause);
+    /* The chain's result takes over the last output, and keeps each join's result for its
+     * statistics. */
+    sj_intermediate *output = self->state.output;
     if (status == SJ_OK)
-        *result = gather_result(self->state.output, joins, count);
+        *result = sj_result_for_chain(joins, count, output->rows, &output->arena);
     for (size_t index = 0; index < count; index++)
         sj_result_release(joins[index]);
     sj_chain_release(&self->state);

@@ -71,11 +71,9 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *array) {
     const sj_column chunk = chunk_of(result, self->next_chunk++, self->table);
     owner->buffers[0] = chunk.validity;
     owner->buffers[1] = chunk.values;
-    const int64_t length = (int64_t)chunk.length;
+    const int64_t length = (int64_t)chunk.length, nulls = chunk.validity == ALL_NULL ? length : -1;
     *array = (struct ArrowArray){.length = length,
-                                 .null_count = !chunk.validity              ? 0
-                                               : chunk.validity == ALL_NULL ? length
-                                                                            : -1,
+                                 .null_count = chunk.validity ? nulls : 0,
                                  .n_buffers = 2,
                                  .buffers = owner->buffers,
                                  .release = release_array,

@@ -24,7 +24,7 @@ static uint64_t count_output(sj_call *call) {
         (sj_options){request.options.kind, request.options.nulls_equal, .dop = 1,
                      .threads = 1,         .on_tick = keep_counting,    .state = call};
     request.mode = SJ_COUNT_ONLY;
-    request.strategy = &sj_shared_strategy;
+    request.strategy = &sj_strategies[sj_exchange_count]; /* the shared one */
     request.pool = NULL;
     request.budget = &call->team.budget;
     sj_result *counted = NULL;

@@ -10,28 +10,22 @@ static void drive(void *argument, unsigned thread) {
     const sj_request *request = &call->request;
     const bool joins = request->mode != SJ_PROFILE_ONLY;
     sj_spec spec;
-    sj_exchange exchange;
     if (!sj_call_plan(call, &spec))
         return;
+    sj_exchange exchange = {team, spec, request->output_placement ? &call->kept : &team->arena};
     if (joins && request->strategy->plan)
-        sj_run_exchanged(team, &spec,
-                         &(sj_exchanged_request){request->strategy, &request->options,
-                                                 request->build, request->left_placement},
-                         &exchange, &call->stats);
+        sj_run_exchanged(&exchange, request->strategy, request->build, request->left_placement,
+                         &call->stats);
     else if (joins)
         sj_run_shared(team, &spec, request->build, &call->stats);
     if (sj_failed(&team->job.outcome))
         return;
     if (call->stats.exchanged && request->output_placement)
-        *request->output_placement =
-            sj_output_placement_of(&exchange, request->left_placement, &call->kept);
+        *request->output_placement = sj_placement_after(&exchange, request->left_placement);
     sj_call_stop_clock(call);
     if (request->options.profile)
-        call->stats.profile =
-            sj_make_profile(team, &spec,
-                            &(sj_profile_request){&request->options, request->counts, joins,
-                                                  call->stats.exchanged ? &exchange : NULL},
-                            &call->kept);
+        call->stats.profile = sj_make_profile(
+            team, &spec, request->counts, call->stats.exchanged ? &exchange : NULL, &call->kept);
 }
 
 sj_status sj_execute(const sj_request *request, sj_result **result, sj_error *error) {

@@ -81,13 +81,12 @@ static void choose_parallelism(sj_request *request, sj_context *context) {
 sj_status sj_request_init(sj_request *request, sj_context *context, const sj_input *left,
                           const sj_input *right, const sj_options *options, sj_mode mode,
                           sj_error *error) {
-    *request = (sj_request){.inputs = {left, right},
+    *request = (sj_request){{left, right},
+                            .options = options ? *options : (sj_options){0},
                             .mode = mode,
                             .memory = context->memory,
                             .caches = context->caches,
                             .hash_mask = context->hash_mask};
-    if (options)
-        request->options = *options;
     options = &request->options;
 
     size_t strategy = 0;
@@ -102,11 +101,10 @@ sj_status sj_request_init(sj_request *request, sj_context *context, const sj_inp
 
     /* A profile forecasts exchanges, so its DOP is chosen as for one; any strategy but shared does.
      */
-    request->strategy = sj_strategy_at(mode == SJ_PROFILE_ONLY ? 0 : strategy);
+    request->strategy = &sj_strategies[mode == SJ_PROFILE_ONLY ? 0 : strategy];
     request->options.profile |= mode == SJ_PROFILE_ONLY;
     request->simd = sj_primitives_for(options->isa);
-    request->build = sj_build_side(
-        options->build, (const uint64_t[]){request->rows[SJ_LEFT], request->rows[SJ_RIGHT]});
+    request->build = sj_build_side(options->build, request->rows);
     choose_parallelism(request, context);
     return SJ_OK;
 }
@@ -120,10 +118,10 @@ sj_status sj_request_init(sj_request *request, sj_context *context, const sj_inp
  * the next one's too. */
 sj_codec_goal sj_request_codec_goal(const sj_request *request) {
     const sj_options *options = &request->options;
-    sj_codec_goal goal = {{request->inputs[SJ_LEFT], request->inputs[SJ_RIGHT]},
+    sj_codec_goal goal = {.inputs = {request->inputs[SJ_LEFT], request->inputs[SJ_RIGHT]},
                           options->nulls_equal,
                           request->simd,
-                          .hash_mask = request->hash_mask};
+                          request->hash_mask};
     if (request->strategy->plan || options->profile) {
         goal.measure[SJ_LEFT] = goal.measure[SJ_RIGHT] = true;
         goal.measure_above = request->left_placement ? UINT_MAX : 64;

@@ -42,7 +42,7 @@ static sj_input keys_of_output(sj_chain_state *chain, const sj_step *step) {
             break;
         for (size_t chunk = 0; chunk < from->chunk_count; chunk++) {
             sj_column *column = &columns[chunk * step->keys + key];
-            *column = sj_intermediate_column(from->chunks[chunk], source.table);
+            *column = *sj_source_column(&from->source, chunk, source.table);
             column->dictionary = &flat[key];
         }
     }

@@ -133,15 +133,13 @@ static void emit_merged(void *argument, sj_thread *thread, size_t worker) {
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         if (!exchange->merges_marks[side])
             continue;
+        const bool matched = exchange->spec.rule.matched[side];
         const size_t end = sj_shard_start(exchange, side, worker + 1);
-        for (size_t first = sj_shard_start(exchange, side, worker); first < end;
-             first += SJ_BATCH) {
-            const size_t n = sj_min(end - first, SJ_BATCH);
-            transport->merged_marks(transport, side, exchange->spec.rule.matched[side], first, n,
-                                    &mask);
-            sj_output_add_alone(
-                &thread->output, side, rows,
-                exchange->spec.codec->simd->select(&mask, (uint32_t)first, n, rows));
+        for (size_t row = sj_shard_start(exchange, side, worker); row < end; row += SJ_BATCH) {
+            const size_t n = sj_min(end - row, SJ_BATCH);
+            transport->merged_marks(transport, side, matched, row, n, &mask);
+            const size_t count = exchange->spec.codec->simd->select(&mask, (uint32_t)row, n, rows);
+            sj_output_add_alone(&thread->output, side, rows, count);
         }
     }
 }
@@ -155,11 +153,12 @@ static bool has_replicas(const sj_exchange *exchange, sj_side side) {
     return sj_route_most_replicas(&exchange->route, side) > 1;
 }
 
-void sj_run_exchanged(sj_team *team, const sj_spec *spec, const sj_exchanged_request *request,
-                      sj_exchange *exchange, sj_stats *stats) {
+void sj_run_exchanged(sj_exchange *exchange, const sj_strategy *strategy, sj_side build,
+                      const sj_left_placement *left, sj_stats *stats) {
+    sj_team *team = exchange->team;
     const sj_route *route = &exchange->route;
-    *exchange = (sj_exchange){team, *spec, .transport = sj_thread_transport(team)};
-    sj_plan_exchange(exchange, request);
+    exchange->transport = sj_thread_transport(team);
+    sj_plan_exchange(exchange, strategy, build, left);
     sj_exchange_check_replicas(exchange);
     sj_team_end_planning(team);
     if (!sj_exchange_send(exchange) ||
@@ -169,7 +168,7 @@ void sj_run_exchanged(sj_team *team, const sj_spec *spec, const sj_exchanged_req
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         stats->exchanges[side] = sj_route_method(route, side);
         exchange->merges_marks[side] =
-            sj_needs_marks(&spec->rule, side) && has_replicas(exchange, side);
+            sj_needs_marks(&exchange->spec.rule, side) && has_replicas(exchange, side);
         if (exchange->merges_marks[side])
             exchange->transport->open_marks(exchange->transport, side);
     }

@@ -11,26 +11,20 @@
 #include "exchange/exchange.h"
 #include "exchange/strategy.h"
 
-typedef struct {
-    const sj_strategy *strategy;
-    const sj_options *options;
-    sj_side build;
-    const sj_left_placement *left; /* NULL outside a chain */
-} sj_exchanged_request;
-
-/* Runs the join, and fills in the statistics about its exchange. On success, *exchange describes
- * where the rows went. */
-void sj_run_exchanged(sj_team *team, const sj_spec *spec, const sj_exchanged_request *request,
-                      sj_exchange *exchange, sj_stats *stats);
+/* Runs the join, and fills in the statistics about its exchange. *exchange comes with its team,
+ * spec and schedule_arena, and on success describes where the rows went. `left` is NULL outside a
+ * chain. */
+void sj_run_exchanged(sj_exchange *exchange, const sj_strategy *strategy, sj_side build,
+                      const sj_left_placement *left, sj_stats *stats);
 
 /* Step 1: fills in the route, and any placing keys and inherited schedule. */
-void sj_plan_exchange(sj_exchange *exchange, const sj_exchanged_request *request);
+void sj_plan_exchange(sj_exchange *exchange, const sj_strategy *strategy, sj_side build,
+                      const sj_left_placement *left);
 
 /* Whether a chain's left rows stay with the workers that scan them. */
 SJ_INLINE bool sj_left_stays(const sj_route *route) {
     return !sj_travels(route->ordinary[SJ_LEFT]) && route->ordinary[SJ_RIGHT] == SJ_HASHED;
 }
 
-/* Where a finished join of a chain has left its output. What that points to is in `arena`. */
-sj_output_placement sj_output_placement_of(const sj_exchange *exchange,
-                                           const sj_left_placement *left, sj_arena *arena);
+/* Where a finished join of a chain has left its output. */
+sj_output_placement sj_placement_after(const sj_exchange *exchange, const sj_left_placement *left);

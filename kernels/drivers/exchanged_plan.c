@@ -52,35 +52,32 @@ static unsigned radix_bits(const sj_exchange *exchange) {
     return (unsigned)sj_max(bits, exchange->spec.algorithm == SJ_ALGORITHM_RADIX);
 }
 
-void sj_plan_exchange(sj_exchange *exchange, const sj_exchanged_request *request) {
+void sj_plan_exchange(sj_exchange *exchange, const sj_strategy *strategy, sj_side build,
+                      const sj_left_placement *left) {
     const sj_codec *codec = exchange->spec.codec;
+    const sj_options *options = exchange->team->sink.options;
     sj_route *route = &exchange->route;
-    exchange->left_shards = request->left ? request->left->shards : NULL;
-    *route = sj_route_hashed(request->options->dop, request->build);
+    exchange->left_shards = left ? left->shards : NULL;
+    *route = sj_route_hashed(options->dop, build);
     route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] = SJ_NULLS_KEPT;
-    if (request->options->placed_by) {
-        follow_storage(exchange, request->options->placed_by);
-    } else if (!follow_left_side(exchange, request->left)) {
-        const sj_planning planning = {codec,
-                                      request->options,
-                                      &exchange->team->arena,
-                                      {codec->sources[SJ_LEFT].rows, codec->sources[SJ_RIGHT].rows},
-                                      .derived = {exchange->left_shards != NULL}};
-        *route = sj_strategy_route(request->strategy, &planning, request->build);
+    if (options->placed_by) {
+        follow_storage(exchange, options->placed_by);
+    } else if (!follow_left_side(exchange, left)) {
+        const sj_planning planning = {
+            codec, options, &exchange->team->arena,
+            .rows = {codec->sources[SJ_LEFT].rows, codec->sources[SJ_RIGHT].rows},
+            .derived = {exchange->left_shards != NULL}};
+        *route = sj_strategy_route(strategy, &planning, build);
     }
     route->radix_partitions = 1U << radix_bits(exchange);
 }
 
-sj_output_placement sj_output_placement_of(const sj_exchange *exchange,
-                                           const sj_left_placement *left, sj_arena *arena) {
+sj_output_placement sj_placement_after(const sj_exchange *exchange, const sj_left_placement *left) {
     const sj_route *route = &exchange->route;
     const sj_codec *codec = exchange->spec.codec;
-    sj_output_placement output = {
-        sj_left_stays(route), .placement = {.key_count = codec->count, route->virtual_partitions}};
-    if (output.stayed)
-        output.placement = left->placement;
-    else if (exchange->schedule.starts)
-        sj_schedule_copy(&output.placement.schedule, &exchange->schedule, route->dop, arena);
+    const sj_placement fresh = {codec->count, route->virtual_partitions, exchange->schedule};
+    sj_output_placement output = {.stayed = sj_left_stays(route)};
+    output.placement = output.stayed ? left->placement : fresh;
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         /* Rows whose marks were merged are emitted by the worker that scanned them. */
         output.placed[side] =

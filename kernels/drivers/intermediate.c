@@ -2,14 +2,13 @@
 
 enum { SMALLEST_CHUNK = 256, LARGEST_CHUNK = 64 * SJ_BATCH };
 
-bool sj_intermediate_init(sj_intermediate *intermediate, const sj_intermediate *earlier,
-                          unsigned workers, sj_budget *budget) {
-    *intermediate = (sj_intermediate){earlier ? earlier->tables + 1 : 2, workers, earlier,
-                                      .mutex = PTHREAD_MUTEX_INITIALIZER};
-    sj_arena_init(&intermediate->arena, budget, -1, 0);
-    intermediate->parts =
-        sj_arena_zeroed(&intermediate->arena, workers * sizeof *intermediate->parts);
-    return intermediate->parts != NULL;
+bool sj_intermediate_init(sj_intermediate *self, const sj_intermediate *earlier, unsigned workers,
+                          sj_budget *budget) {
+    *self = (sj_intermediate){earlier ? earlier->tables + 1 : 2, workers, earlier,
+                              .mutex = PTHREAD_MUTEX_INITIALIZER};
+    sj_arena_init(&self->arena, budget, -1, 0);
+    self->parts = sj_arena_zeroed(&self->arena, workers * sizeof *self->parts);
+    return self->parts != NULL;
 }
 
 static bool add_chunk(sj_intermediate *self, sj_intermediate_part *part) {
@@ -19,13 +18,12 @@ static bool add_chunk(sj_intermediate *self, sj_intermediate_part *part) {
     sj_intermediate_chunk *chunk = sj_arena_allocate(&self->arena, sizeof *chunk);
     uint32_t *rows = sj_arena_allocate(&self->arena, self->tables * capacity * sizeof *rows);
     uint8_t *validity = sj_arena_allocate(&self->arena, self->tables * capacity / 8);
+    self->chunk_count++;
     pthread_mutex_unlock(&self->mutex);
     if (!chunk || !rows || !validity)
         return false;
-    *chunk =
-        (sj_intermediate_chunk){.capacity = capacity,
-                                .rows = rows,
-                                .validity = memset(validity, 0xFF, self->tables * capacity / 8)};
+    memset(validity, 0xFF, self->tables * capacity / 8);
+    *chunk = (sj_intermediate_chunk){.capacity = capacity, .rows = rows, .validity = validity};
     *(part->last ? &part->last->next : &part->first) = chunk;
     part->last = chunk;
     return true;
@@ -66,18 +64,17 @@ static void mark_padding(sj_intermediate_chunk *chunk, size_t table, size_t n) {
 }
 
 bool sj_intermediate_add(void *state, const sj_pairs *pairs, unsigned worker) {
-    sj_intermediate *intermediate = state;
-    sj_intermediate_part *part = &intermediate->parts[worker];
-    const size_t last = intermediate->tables - 1;
+    sj_intermediate *self = state;
+    sj_intermediate_part *part = &self->parts[worker];
+    const size_t last = self->tables - 1;
     for (size_t done = 0, n = 0; done < pairs->count; done += n) {
-        if ((!part->last || part->last->count == part->last->capacity) &&
-            !add_chunk(intermediate, part))
+        if ((!part->last || part->last->count == part->last->capacity) && !add_chunk(self, part))
             return false;
         sj_intermediate_chunk *chunk = part->last;
         uint32_t *to = chunk->rows + chunk->count;
         n = sj_min(pairs->count - done, chunk->capacity - chunk->count);
-        if (intermediate->earlier && pairs->left)
-            look_up_earlier(intermediate->earlier, pairs->left + done, n, to, chunk->capacity);
+        if (self->earlier && pairs->left)
+            look_up_earlier(self->earlier, pairs->left + done, n, to, chunk->capacity);
         else
             for (size_t table = 0; table < last; table++)
                 copy_numbers(to + table * chunk->capacity, pairs->left, done, n);
@@ -90,35 +87,31 @@ bool sj_intermediate_add(void *state, const sj_pairs *pairs, unsigned worker) {
     return true;
 }
 
-sj_column sj_intermediate_column(const sj_intermediate_chunk *chunk, size_t table) {
+static sj_column column_of(const sj_intermediate_chunk *chunk, size_t table) {
     const size_t first = table * chunk->capacity;
     return (sj_column){"I", chunk->count, chunk->rows + first,
                        .validity = chunk->padded >> table & 1 ? chunk->validity + first / 8 : NULL};
 }
 
-bool sj_intermediate_seal(sj_intermediate *intermediate) {
-    if (!intermediate->parts->first && !add_chunk(intermediate, intermediate->parts))
+bool sj_intermediate_seal(sj_intermediate *self) {
+    if (!self->parts->first && !add_chunk(self, self->parts))
         return false;
-    size_t count = 0;
-    for (size_t w = 0; w < intermediate->workers; w++)
-        for (const sj_intermediate_chunk *chunk = intermediate->parts[w].first; chunk;
-             chunk = chunk->next)
-            count++;
-    intermediate->chunks =
-        sj_arena_allocate(&intermediate->arena, count * sizeof(sj_intermediate_chunk *));
-    intermediate->starts =
-        sj_arena_zeroed(&intermediate->arena, (intermediate->workers + 1) * sizeof(size_t));
-    sj_column *columns = sj_arena_allocate(&intermediate->arena, count * sizeof *columns);
-    if (!intermediate->chunks || !intermediate->starts || !columns)
+    const size_t count = self->chunk_count, tables = self->tables;
+    self->chunks = sj_arena_allocate(&self->arena, count * sizeof(sj_intermediate_chunk *));
+    self->starts = sj_arena_zeroed(&self->arena, (self->workers + 1) * sizeof *self->starts);
+    sj_column *columns = sj_arena_allocate(&self->arena, count * tables * sizeof *columns);
+    if (!self->chunks || !self->starts || !columns)
         return false;
-    for (size_t w = 0; w < intermediate->workers; w++) {
-        intermediate->starts[w + 1] = intermediate->starts[w] + intermediate->parts[w].rows;
-        for (const sj_intermediate_chunk *chunk = intermediate->parts[w].first; chunk;
+
+    for (size_t w = 0, listed = 0; w < self->workers; w++) {
+        self->starts[w + 1] = self->starts[w] + self->parts[w].rows;
+        for (const sj_intermediate_chunk *chunk = self->parts[w].first; chunk;
              chunk = chunk->next) {
-            columns[intermediate->chunk_count] = sj_intermediate_column(chunk, 0);
-            intermediate->chunks[intermediate->chunk_count++] = chunk;
+            for (size_t table = 0; table < tables; table++)
+                columns[listed * tables + table] = column_of(chunk, table);
+            self->chunks[listed++] = chunk;
         }
     }
-    intermediate->first_table = (sj_input){columns, 1, count};
-    return sj_source_init(&intermediate->source, &intermediate->first_table, &intermediate->arena);
+    self->rows = (sj_input){columns, tables, count};
+    return sj_source_init(&self->source, &self->rows, &self->arena);
 }

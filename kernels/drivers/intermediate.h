@@ -24,26 +24,23 @@ typedef struct sj_intermediate {
     size_t tables, workers;
     const struct sj_intermediate *earlier; /* the left side of the join that makes it, or NULL */
     sj_arena arena;
-    pthread_mutex_t mutex;       /* guards the arena */
+    pthread_mutex_t mutex; /* guards the arena and chunk_count */
+    size_t chunk_count;
     sj_intermediate_part *parts; /* by worker */
 
     /* Once it is sealed. There is at least one chunk. */
     const sj_intermediate_chunk **chunks;
-    size_t chunk_count;
-    size_t *starts;       /* each worker's first row, then the total */
-    sj_input first_table; /* the row numbers in table 0, as a column */
-    sj_source source;     /* of that column: it finds the chunk that holds a row */
+    size_t *starts;   /* each worker's first row, then the total */
+    sj_input rows;    /* the row numbers, as a nullable uint32 column for each table */
+    sj_source source; /* of `rows`: it finds the chunk that holds a row */
 } sj_intermediate;
 
-bool sj_intermediate_init(sj_intermediate *intermediate, const sj_intermediate *earlier,
-                          unsigned workers, sj_budget *budget);
+bool sj_intermediate_init(sj_intermediate *self, const sj_intermediate *earlier, unsigned workers,
+                          sj_budget *budget);
 
 /* Adds a worker's pairs of (row of `earlier`, row of the new table). It is an sj_consumer's `take`.
  */
-bool sj_intermediate_add(void *intermediate, const sj_pairs *pairs, unsigned worker);
+bool sj_intermediate_add(void *state, const sj_pairs *pairs, unsigned worker);
 
 /* After the last pairs: numbers the rows through all the workers. */
-bool sj_intermediate_seal(sj_intermediate *intermediate);
-
-/* One table's row numbers in a chunk, as a nullable uint32 column. */
-sj_column sj_intermediate_column(const sj_intermediate_chunk *chunk, size_t table);
+bool sj_intermediate_seal(sj_intermediate *self);

@@ -12,6 +12,8 @@
 typedef struct {
     sj_team *team;
     sj_spec spec;
+    sj_arena
+        *schedule_arena; /* in a chain it outlasts the team, since later joins use the schedule */
     sj_transport *transport;
     sj_route route;
 
@@ -22,11 +24,10 @@ typedef struct {
 
     /* What the exchange has done. */
     sj_schedule schedule;
-    sj_partition *
-        *interleaved; /* by virtual partition: NULL, or its two sides, reordered for cutting */
+    /* By virtual partition: NULL, or its two sides, reordered for cutting. */
+    sj_partition **interleaved;
     atomic_size_t replicated_rows; /* beyond each row's first copy */
-    bool
-        merges_marks[2]; /* by side: its rows have replicas, and are emitted by their match marks */
+    bool merges_marks[2]; /* by side: its rows have replicas, and are emitted by match marks */
 } sj_exchange;
 
 /* The first row of a worker's shard. That of worker `dop` is the end of the side. */

@@ -3,8 +3,8 @@
 #include "keys/sample.h"
 
 enum {
-    HITS_AT_THRESHOLD =
-        16, /* the sample is sized so that a key with just the share has this many rows in it */
+    /* The sample is sized so that a key with just the share has this many rows in it. */
+    HITS_AT_THRESHOLD = 16,
     LEAST_HITS = 8, /* a key with fewer rows in the sample may have them by chance */
     LEAST_SAMPLE = 4096,
     ROWS_PER_SAMPLED = 128, /* caps a larger sample, at a few percent of a join's time */
@@ -30,8 +30,8 @@ static void find_in_census(const sj_planning *planning, sj_side side, double sha
                            sj_popular_list *list) {
     if (!sj_popular_reserve(list, planning->counted_count, planning->arena))
         return;
-    for (const sj_counted_key *key = planning->counted;
-         key < planning->counted + planning->counted_count; key++) {
+    for (size_t i = 0; i < planning->counted_count; i++) {
+        const sj_counted_key *key = &planning->counted[i];
         const double rows = (double)key->summary.rows[side];
         if (rows >= LEAST_HITS && rows >= share * (double)planning->rows[side])
             list->keys[list->count++] =

@@ -35,11 +35,9 @@ typedef struct {
 
 static grid grid_of(const sj_weight *weight, uint32_t partition, uint32_t left_parts,
                     uint32_t right_parts) {
-    return (grid){partition,
-                  {left_parts, right_parts},
-                  weight->rows[SJ_LEFT] / left_parts + weight->rows[SJ_RIGHT] / right_parts +
-                      weight->output / left_parts / right_parts,
-                  sj_is_explosive(weight)};
+    const double input = weight->rows[SJ_LEFT] / left_parts + weight->rows[SJ_RIGHT] / right_parts;
+    const double load = input + weight->output / left_parts / right_parts;
+    return (grid){partition, {left_parts, right_parts}, load, sj_is_explosive(weight)};
 }
 
 /* The grid of at most `workers` pieces that makes them lightest. Its sides are about in proportion
@@ -133,13 +131,10 @@ static void make_heap(packer *self) {
 }
 
 static void place(packer *self, const grid *cut, uint32_t index, uint32_t worker) {
-    const uint32_t across = cut->parts[SJ_LEFT];
-    self->placed[self->count++] =
-        (placed_piece){{cut->partition,
-                        {(uint16_t)(index % across), (uint16_t)(index / across)},
-                        {(uint16_t)across, (uint16_t)cut->parts[SJ_RIGHT]},
-                        cut->explosive},
-                       worker};
+    const uint16_t across = (uint16_t)cut->parts[SJ_LEFT], down = (uint16_t)cut->parts[SJ_RIGHT];
+    const uint16_t left = (uint16_t)(index % across), right = (uint16_t)(index / across);
+    const sj_piece piece = {cut->partition, {left, right}, {across, down}, cut->explosive};
+    self->placed[self->count++] = (placed_piece){piece, worker};
     self->loads[worker] += cut->piece_load;
 }
 
@@ -205,12 +200,6 @@ static double limit_of_small(const sj_weight *weights, uint32_t partitions, doub
                 SMALL_PARTITION * even_share);
 }
 
-static bool allocate(sj_schedule *schedule, size_t pieces, unsigned dop, sj_arena *arena) {
-    schedule->pieces = sj_arena_allocate(arena, pieces * sizeof *schedule->pieces);
-    schedule->starts = sj_arena_zeroed(arena, (dop + 2) * sizeof *schedule->starts);
-    return schedule->pieces && schedule->starts;
-}
-
 /* A counting sort. starts[] is shifted by one meanwhile, to serve as the write positions. */
 static void list_by_worker(sj_schedule *schedule, const packer *self) {
     for (size_t i = 0; i < self->count; i++)
@@ -222,9 +211,9 @@ static void list_by_worker(sj_schedule *schedule, const packer *self) {
 }
 
 bool sj_schedule_make(sj_schedule *schedule, const sj_weight *weights, uint32_t partitions,
-                      double *loads, unsigned dop, sj_arena *arena) {
-    grid *small = sj_arena_allocate(arena, partitions * sizeof *small);
-    grid *large = sj_arena_allocate(arena, partitions * sizeof *large);
+                      double *loads, unsigned dop, sj_arena *kept, sj_arena *scratch) {
+    grid *small = sj_arena_allocate(scratch, partitions * sizeof *small);
+    grid *large = sj_arena_allocate(scratch, partitions * sizeof *large);
     if (!small || !large)
         return false;
     double even_share = 0, small_total = 0;
@@ -247,21 +236,14 @@ bool sj_schedule_make(sj_schedule *schedule, const sj_weight *weights, uint32_t 
         pieces += pieces_of(&large[larges++]) - 1;
     }
 
-    packer self = {loads, sj_arena_allocate(arena, dop * sizeof(uint32_t)), dop,
-                   sj_arena_allocate(arena, pieces * sizeof(placed_piece)), 0};
-    if (!self.heap || !self.placed || !allocate(schedule, pieces, dop, arena))
+    packer self = {loads, sj_arena_allocate(scratch, dop * sizeof(uint32_t)), dop,
+                   sj_arena_allocate(scratch, pieces * sizeof(placed_piece)), 0};
+    schedule->pieces = sj_arena_allocate(kept, pieces * sizeof *schedule->pieces);
+    schedule->starts = sj_arena_zeroed(kept, (dop + 2) * sizeof *schedule->starts);
+    if (!self.heap || !self.placed || !schedule->pieces || !schedule->starts)
         return false;
     place_heaviest_first(&self, large, larges);
     fill_in_order(&self, small, smalls, small_total);
     list_by_worker(schedule, &self);
-    return true;
-}
-
-bool sj_schedule_copy(sj_schedule *to, const sj_schedule *from, unsigned dop, sj_arena *arena) {
-    *to = *from;
-    if (!allocate(to, from->starts[dop], dop, arena))
-        return false;
-    memcpy(to->pieces, from->pieces, from->starts[dop] * sizeof *to->pieces);
-    memcpy(to->starts, from->starts, (dop + 1) * sizeof *to->starts);
     return true;
 }

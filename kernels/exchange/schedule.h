@@ -39,8 +39,7 @@ typedef struct {
  * counted loads do not either. */
 uint32_t sj_schedule_partitions(unsigned dop, const uint64_t rows[2]);
 
-/* loads[] holds the load that each worker has already, and is raised by its pieces. */
+/* loads[] holds the load that each worker has already, and is raised by its pieces. The schedule
+ * is in `kept`, and `scratch` is needed only during the call. */
 bool sj_schedule_make(sj_schedule *schedule, const sj_weight *weights, uint32_t partitions,
-                      double *loads, unsigned dop, sj_arena *arena);
-
-bool sj_schedule_copy(sj_schedule *to, const sj_schedule *from, unsigned dop, sj_arena *arena);
+                      double *loads, unsigned dop, sj_arena *kept, sj_arena *scratch);

@@ -7,20 +7,13 @@
 
 FOR_EACH_EXCHANGE(DECLARE)
 
-static const sj_strategy EXCHANGES[] = {FOR_EACH_EXCHANGE(ROW)};
-const sj_strategy sj_shared_strategy = {"shared", NULL};
-
-const sj_strategy *sj_strategy_at(size_t index) {
-    if (index == SJ_COUNT(EXCHANGES))
-        return &sj_shared_strategy;
-    return index < SJ_COUNT(EXCHANGES) ? &EXCHANGES[index] : NULL;
-}
+const sj_strategy sj_strategies[] = {FOR_EACH_EXCHANGE(ROW){"shared", NULL}};
+const size_t sj_exchange_count = SJ_COUNT(sj_strategies) - 1;
 
 sj_route sj_strategy_route(const sj_strategy *strategy, const sj_planning *planning,
                            sj_side build) {
-    const unsigned dop = planning->options->dop;
-    sj_route route = sj_route_hashed(dop, build);
-    if (dop > 1)
+    sj_route route = sj_route_hashed(planning->options->dop, build);
+    if (route.dop > 1)
         strategy->plan(planning, &route);
     return route;
 }

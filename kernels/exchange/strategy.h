@@ -31,10 +31,9 @@ typedef struct {
     sj_planner *plan; /* NULL for "shared", which has no exchange */
 } sj_strategy;
 
-extern const sj_strategy sj_shared_strategy;
-
-/* The exchanges, and then the shared strategy. NULL past the last. */
-const sj_strategy *sj_strategy_at(size_t index);
+/* The strategies that exchange rows, and after those sj_exchange_count the shared one. */
+extern const sj_strategy sj_strategies[];
+extern const size_t sj_exchange_count;
 
 /* The strategy's route. Choosing its radix partitions is left to the caller. */
 sj_route sj_strategy_route(const sj_strategy *strategy, const sj_planning *planning, sj_side build);

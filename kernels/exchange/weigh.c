@@ -102,9 +102,8 @@ static void count_input(weighing *self, uint32_t begin, uint32_t end) {
         for (uint32_t p = begin; p < end; p++)
             self->weights[p].rows[side] = (double)transport->count_rows(transport, side, p);
         /* Too few neighbours say nothing of what is typical. */
-        typical[side] = end - begin < NEIGHBOURS / 4
-                            ? 0
-                            : median_rows(self->weights + begin, end - begin, side);
+        const bool too_few = end - begin < NEIGHBOURS / 4;
+        typical[side] = too_few ? 0 : median_rows(self->weights + begin, end - begin, side);
     }
     for (uint32_t p = begin; p < end; p++) {
         const double left = fmax(self->weights[p].rows[SJ_LEFT] - typical[SJ_LEFT], 0);
@@ -160,10 +159,9 @@ static output_model fit(const weighing *self, double most_excess) {
     }
     /* A single trial fits both sides perfectly. A side with far more rows then predicts better. */
     const bool tied = fabs(fits[SJ_LEFT] - fits[SJ_RIGHT]) <= 1e-6 * fits[SJ_LEFT];
-    const sj_side side =
-        (tied ? squares[SJ_RIGHT] > 2 * squares[SJ_LEFT] : fits[SJ_RIGHT] > fits[SJ_LEFT])
-            ? SJ_RIGHT
-            : SJ_LEFT;
+    const bool right_is_larger = squares[SJ_RIGHT] > 2 * squares[SJ_LEFT];
+    const bool by_right = tied ? right_is_larger : fits[SJ_RIGHT] > fits[SJ_LEFT];
+    const sj_side side = by_right ? SJ_RIGHT : SJ_LEFT;
     return (output_model){side, squares[side] > 0 ? products[side] / squares[side] : 1};
 }
 
@@ -186,13 +184,10 @@ static bool needs_next_round(const weighing *self, output_model model) {
 bool sj_exchange_weigh(sj_exchange *exchange) {
     sj_team *team = exchange->team;
     const uint32_t dop = exchange->route.dop, partitions = exchange->route.virtual_partitions;
-    weighing self = {exchange,
-                     exchange->spec,
-                     partitions,
-                     (double)(team->sink.input_rows + 1) / dop,
-                     TRY_UNMISTAKABLE,
-                     sj_arena_allocate(&team->arena, partitions * sizeof(sj_weight)),
-                     sj_arena_allocate(&team->arena, partitions * sizeof(double))};
+    weighing self = {exchange, exchange->spec, partitions, .round = TRY_UNMISTAKABLE};
+    self.even_share = (double)(team->sink.input_rows + 1) / dop;
+    self.weights = sj_arena_allocate(&team->arena, partitions * sizeof *self.weights);
+    self.excess = sj_arena_allocate(&team->arena, partitions * sizeof *self.excess);
     self.trial_spec.count_only = true;
     self.trial_spec.algorithm = SJ_ALGORITHM_HASH;
     exchange->interleaved = sj_arena_zeroed(&team->arena, partitions * sizeof(sj_partition *));
@@ -212,5 +207,5 @@ bool sj_exchange_weigh(sj_exchange *exchange) {
     for (uint32_t w = 0; w < dop; w++)
         loads[w] = (double)sj_load_of(&team->workers[w]);
     return sj_schedule_make(&exchange->schedule, self.weights, partitions, loads, dop,
-                            &team->arena);
+                            exchange->schedule_arena, &team->arena);
 }

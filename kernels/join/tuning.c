@@ -33,9 +33,9 @@ bool sj_tune_is_in_memory(sj_caches caches, size_t table_bytes) {
 }
 
 sj_side sj_build_side(sj_build asked, const uint64_t rows[2]) {
-    const bool left =
-        asked == SJ_BUILD_AUTO ? rows[SJ_LEFT] < rows[SJ_RIGHT] : asked == SJ_BUILD_LEFT;
-    return left ? SJ_LEFT : SJ_RIGHT;
+    if (asked == SJ_BUILD_AUTO)
+        return rows[SJ_LEFT] < rows[SJ_RIGHT] ? SJ_LEFT : SJ_RIGHT;
+    return asked == SJ_BUILD_LEFT ? SJ_LEFT : SJ_RIGHT;
 }
 
 unsigned sj_tune_threads(size_t rows, unsigned most) {

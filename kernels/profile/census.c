@@ -18,7 +18,7 @@ typedef struct {
     sj_team *team;
     const sj_codec *codec;
     const sj_rule *rule;
-    const uint64_t *const *counts; /* as in sj_profile_request */
+    const uint64_t *const *counts; /* as for sj_make_profile */
     uint32_t dop, virtual_partitions;
     double popular_rows[2]; /* a key with this many rows on a side is popular */
     size_t most_popular;    /* no more keys can be */
@@ -172,10 +172,10 @@ static uint64_t size_up_side(counting *self, sj_side side, double popular_share)
     return (uint64_t)total;
 }
 
-bool sj_take_census(sj_team *team, const sj_spec *spec, const sj_profile_request *request,
+bool sj_take_census(sj_team *team, const sj_spec *spec, const uint64_t *const counts[2],
                     sj_census *census) {
-    const sj_options *options = request->options;
-    counting self = {team, spec->codec, &spec->rule, request->counts, .dop = options->dop};
+    const sj_options *options = team->sink.options;
+    counting self = {team, spec->codec, &spec->rule, counts, .dop = options->dop};
     /* The least share for which any strategy calls a key popular. */
     const double share = fmin(SJ_WORTH_SPREADING / (double)sj_max(options->dop, 8),
                               options->popular_share > 0 ? options->popular_share : 1);

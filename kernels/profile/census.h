@@ -12,8 +12,8 @@ typedef struct {
     sj_uint128 pairs;  /* the rows of an inner join */
     /* The rows of all keys but NULL, hashed to `dop` workers and to sj_schedule_partitions. */
     sj_weight *by_worker, *by_virtual_partition;
-    sj_counted_key
-        *keys; /* all that any strategy may call popular, and a few more; heaviest first */
+    /* All that any strategy may call popular, and a few more; the heaviest first. */
+    sj_counted_key *keys;
     size_t key_count;
 } sj_census;
 
@@ -21,7 +21,7 @@ SJ_INLINE sj_weight sj_weight_of(const sj_key_summary *key) {
     return (sj_weight){{(double)key->rows[SJ_LEFT], (double)key->rows[SJ_RIGHT]}, key->output_rows};
 }
 
-/* Counts the keys of spec->codec. The arrays are in the team's arena. False if the job has failed.
- */
-bool sj_take_census(sj_team *team, const sj_spec *spec, const sj_profile_request *request,
+/* Counts the keys of spec->codec, with `counts` as for sj_make_profile. The arrays are in the
+ * team's arena. False if the job has failed. */
+bool sj_take_census(sj_team *team, const sj_spec *spec, const uint64_t *const counts[2],
                     sj_census *census);

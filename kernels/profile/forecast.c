@@ -71,9 +71,10 @@ static void add_routed(forecaster *self, sj_spread *spreads) {
 /* Returns the virtual partitions that the schedule cuts. */
 static size_t add_scheduled(forecaster *self) {
     const sj_weight *weights = self->join->census->by_virtual_partition;
+    sj_arena *arena = self->join->planning.arena;
     sj_schedule schedule;
     if (!sj_schedule_make(&schedule, weights, self->route.virtual_partitions, self->loads,
-                          self->route.dop, self->join->planning.arena))
+                          self->route.dop, arena, arena))
         return 0;
     for (size_t i = 0; i < schedule.starts[self->route.dop]; i++) {
         const sj_piece *piece = &schedule.pieces[i];

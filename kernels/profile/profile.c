@@ -4,16 +4,16 @@
 
 /* The comparisons that the join made. If none was run, those that a merge on the placing keys would
  * make, which are the pairs on those keys alone. */
-static double count_comparisons(sj_team *team, sj_spec spec, const sj_profile_request *request) {
-    const size_t placed_by = request->options->placed_by;
+static double count_comparisons(sj_team *team, sj_spec spec, const uint64_t *const counts[2]) {
+    const size_t placed_by = team->sink.options->placed_by;
     double made = 0;
-    for (size_t w = 0; w < request->options->dop; w++)
+    for (size_t w = 0; w < team->sink.options->dop; w++)
         made += (double)team->workers[w].comparisons;
-    if (request->joined || !placed_by || placed_by == spec.codec->count)
+    if (team->sink.mode != SJ_PROFILE_ONLY || !placed_by || placed_by == spec.codec->count)
         return made;
     spec.codec = sj_codec_for_columns(spec.codec, NULL, placed_by, &team->job, &team->arena);
     sj_census census;
-    return spec.codec && sj_take_census(team, &spec, request, &census) ? (double)census.pairs : 0;
+    return spec.codec && sj_take_census(team, &spec, counts, &census) ? (double)census.pairs : 0;
 }
 
 /* How many workers joined the rows of the key with this code. */
@@ -42,17 +42,13 @@ static void add_keys(sj_profile *profile, const sj_census *census, const sj_exch
 }
 
 static void add_forecasts(sj_profile *profile, const sj_counted_join *join, sj_arena *kept) {
-    size_t strategies = 0;
-    while (sj_strategy_at(strategies))
-        strategies++;
-    sj_forecast *forecasts = sj_arena_allocate(kept, strategies * sizeof *forecasts);
+    sj_forecast *forecasts = sj_arena_allocate(kept, sj_exchange_count * sizeof *forecasts);
     if (!forecasts)
         return;
-    for (size_t i = 0; i < strategies; i++)
-        if (sj_strategy_at(i)->plan)
-            forecasts[profile->forecast_count++] =
-                sj_forecast_strategy(join, sj_strategy_at(i), kept);
+    for (size_t i = 0; i < sj_exchange_count; i++)
+        forecasts[i] = sj_forecast_strategy(join, &sj_strategies[i], kept);
     profile->forecasts = forecasts;
+    profile->forecast_count = sj_exchange_count;
 }
 
 static void add_hashed_rows(sj_profile *profile, const sj_counted_join *join, sj_arena *kept) {
@@ -69,24 +65,21 @@ static void add_hashed_rows(sj_profile *profile, const sj_counted_join *join, sj
 }
 
 const sj_profile *sj_make_profile(sj_team *team, const sj_spec *spec,
-                                  const sj_profile_request *request, sj_arena *kept) {
+                                  const uint64_t *const counts[2], const sj_exchange *exchange,
+                                  sj_arena *kept) {
+    const sj_options *options = team->sink.options;
     sj_census census;
     sj_profile *profile = sj_arena_zeroed(kept, sizeof *profile);
-    if (!profile || !sj_take_census(team, spec, request, &census))
+    if (!profile || !sj_take_census(team, spec, counts, &census))
         return NULL;
-    sj_counted_join join = {&census,
-                            {spec->codec,
-                             request->options,
-                             &team->arena,
-                             {census.rows[SJ_LEFT], census.rows[SJ_RIGHT]},
-                             .forecasting = true,
-                             .counted = census.keys,
-                             .counted_count = census.key_count},
-                            .build = sj_build_side(request->options->build, census.rows)};
+    sj_counted_join join = {&census, .build = sj_build_side(options->build, census.rows)};
+    join.planning = (sj_planning){spec->codec, options, &team->arena, .forecasting = true};
+    join.planning.counted = census.keys;
+    join.planning.counted_count = census.key_count;
     sj_uint128 output = census.output;
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         const uint64_t emitted_nulls = spec->rule.nulls[side] ? census.null_rows[side] : 0;
-        profile->rows[side] = census.rows[side];
+        profile->rows[side] = join.planning.rows[side] = census.rows[side];
         profile->null_rows[side] = census.null_rows[side];
         profile->distinct_keys[side] = census.distinct[side];
         join.null_rows[side] = (double)emitted_nulls;
@@ -97,9 +90,9 @@ const sj_profile *sj_make_profile(sj_team *team, const sj_spec *spec,
     profile->output_rows = (uint64_t)output;
     profile->output_rows_high = (uint64_t)(output >> 64);
     profile->build = join.build;
-    profile->comparisons = count_comparisons(team, *spec, request);
-    add_keys(profile, &census, request->exchange, kept);
-    profile->findings = sj_find_causes(profile, &join, request->options->dop);
+    profile->comparisons = count_comparisons(team, *spec, counts);
+    add_keys(profile, &census, exchange, kept);
+    profile->findings = sj_find_causes(profile, &join, options->dop);
     add_forecasts(profile, &join, kept);
     add_hashed_rows(profile, &join, kept);
     return profile;

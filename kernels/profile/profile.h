@@ -3,13 +3,9 @@
 
 #include "exchange/exchange.h"
 
-typedef struct {
-    const sj_options *options;
-    const uint64_t *const *counts; /* by side: NULL, or how many rows each row stands for */
-    bool joined;                   /* the team has just run the join */
-    const sj_exchange *exchange;   /* of that join, if it had one */
-} sj_profile_request;
-
-/* The profile is in `kept`. NULL if the job has failed. */
+/* Profiles the join that the team has just run, unless its mode is SJ_PROFILE_ONLY. `exchange` is
+ * that join's, or NULL. counts[side] is NULL, or how many rows each of the side's rows stands for.
+ * The profile is in `kept`. NULL if the job has failed. */
 const sj_profile *sj_make_profile(sj_team *team, const sj_spec *spec,
-                                  const sj_profile_request *request, sj_arena *kept);
+                                  const uint64_t *const counts[2], const sj_exchange *exchange,
+                                  sj_arena *kept);
