@@ -22,10 +22,9 @@ sj_status sj_context_create(const sj_context_options *options, sj_context **cont
     self->memory = memory;
     self->hash_mask = UINT64_MAX;
     sj_lock_init(&self->lock);
+    const sj_pinning unless_pinned = chosen.unpinned ? SJ_PIN_NEVER : SJ_PIN_IF_ALL_CORES;
     sj_pool_init(&self->pool, &self->topology, memory,
-                 chosen.pinned     ? SJ_PIN_ALWAYS
-                 : chosen.unpinned ? SJ_PIN_NEVER
-                                   : SJ_PIN_IF_ALL_CORES);
+                 chosen.pinned ? SJ_PIN_ALWAYS : unless_pinned);
     const sj_status status = sj_topology_load(&self->topology, error);
     if (status != SJ_OK) {
         sj_context_destroy(self);

@@ -35,12 +35,11 @@ static sj_status check_options(const sj_options *options, sj_mode mode, sj_error
 }
 
 static sj_status check_inputs(sj_request *request, sj_error *error) {
-    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
-        const sj_status status =
-            sj_source_check(request->inputs[side], side, &request->rows[side], error);
-        if (status != SJ_OK)
-            return status;
-    }
+    sj_status status = SJ_OK;
+    for (sj_side side = SJ_LEFT; status == SJ_OK && side <= SJ_RIGHT; side++)
+        status = sj_source_check(request->inputs[side], side, &request->rows[side], error);
+    if (status != SJ_OK)
+        return status;
     const size_t left = request->inputs[SJ_LEFT]->keys, right = request->inputs[SJ_RIGHT]->keys;
     if (left != right)
         return sj_refuse(error, SJ_INVALID, "the left input has %zu keys and the right %zu", left,
@@ -66,9 +65,9 @@ static void choose_parallelism(sj_request *request, sj_context *context) {
     sj_options *options = &request->options;
     const unsigned most =
         options->threads ? options->threads : context->topology.machine.default_threads;
+    const size_t rows = request->rows[SJ_LEFT] + request->rows[SJ_RIGHT];
     const unsigned wanted =
-        options->dop ? (unsigned)sj_min(most, options->dop)
-                     : sj_tune_threads(request->rows[SJ_LEFT] + request->rows[SJ_RIGHT], most);
+        (unsigned)sj_min(most, options->dop ? options->dop : sj_tune_threads(rows));
     options->threads =
         options->threads ? wanted : sj_pool_affordable_threads(&context->pool, wanted);
     request->pool = options->dop || options->threads > 1 ? &context->pool : NULL;
@@ -81,12 +80,11 @@ static void choose_parallelism(sj_request *request, sj_context *context) {
 sj_status sj_request_init(sj_request *request, sj_context *context, const sj_input *left,
                           const sj_input *right, const sj_options *options, sj_mode mode,
                           sj_error *error) {
-    *request = (sj_request){{left, right},
-                            .options = options ? *options : (sj_options){0},
-                            .mode = mode,
-                            .memory = context->memory,
-                            .caches = context->caches,
-                            .hash_mask = context->hash_mask};
+    *request = (sj_request){{left, right}, .options = options ? *options : (sj_options){0}};
+    request->mode = mode;
+    request->memory = context->memory;
+    request->caches = context->caches;
+    request->hash_mask = context->hash_mask;
     options = &request->options;
 
     size_t strategy = 0;
@@ -118,10 +116,8 @@ sj_status sj_request_init(sj_request *request, sj_context *context, const sj_inp
  * the next one's too. */
 sj_codec_goal sj_request_codec_goal(const sj_request *request) {
     const sj_options *options = &request->options;
-    sj_codec_goal goal = {.inputs = {request->inputs[SJ_LEFT], request->inputs[SJ_RIGHT]},
-                          options->nulls_equal,
-                          request->simd,
-                          request->hash_mask};
+    const sj_input *left = request->inputs[SJ_LEFT], *right = request->inputs[SJ_RIGHT];
+    sj_codec_goal goal = {{left, right}, options->nulls_equal, request->simd, request->hash_mask};
     if (request->strategy->plan || options->profile) {
         goal.measure[SJ_LEFT] = goal.measure[SJ_RIGHT] = true;
         goal.measure_above = request->left_placement ? UINT_MAX : 64;

@@ -91,9 +91,9 @@ sj_result *sj_result_create(sj_call *call) {
     if (sj_failed(&call->team.job.outcome))
         return NULL;
     size_t chunks = 0;
-    for (unsigned t = 0; t < call->team.job.threads; t++)
-        for (const sj_chunk *chunk = call->team.threads[t].output.chunks; chunk;
-             chunk = chunk->next)
+    const sj_team *team = &call->team;
+    for (unsigned t = 0; t < team->job.threads; t++)
+        for (const sj_chunk *chunk = team->threads[t].output.chunks; chunk; chunk = chunk->next)
             chunks++;
     const unsigned dop = call->request.options.dop;
     owned_result *self =

@@ -79,11 +79,10 @@ static bool is_replicated(const sj_exchange *exchange, const sj_piece *piece, sj
 
 static sj_partition rows_of_piece(const sj_exchange *exchange, const sj_piece *piece, size_t worker,
                                   sj_side side, sj_partition whole) {
+    const size_t *shards = exchange->left_shards;
     if (sj_left_stays(&exchange->route))
-        return side == SJ_RIGHT
-                   ? whole
-                   : sj_partition_between(whole, sj_shard_start(exchange, side, worker),
-                                          sj_shard_start(exchange, side, worker + 1));
+        return side == SJ_RIGHT ? whole
+                                : sj_partition_between(whole, shards[worker], shards[worker + 1]);
     const sj_partition *interleaved = exchange->interleaved[piece->partition];
     if (interleaved)
         return sj_partition_part(interleaved[side], piece->part[side], piece->parts[side], 1);
@@ -159,7 +158,8 @@ void sj_run_exchanged(sj_exchange *exchange, const sj_strategy *strategy, sj_sid
     const sj_route *route = &exchange->route;
     exchange->transport = sj_thread_transport(team);
     sj_plan_exchange(exchange, strategy, build, left);
-    sj_exchange_check_replicas(exchange);
+    sj_exchange_check_replicas(exchange, SJ_LEFT);
+    sj_exchange_check_replicas(exchange, SJ_RIGHT);
     sj_team_end_planning(team);
     if (!sj_exchange_send(exchange) ||
         (route->scheduled && !exchange->schedule.starts && !sj_exchange_weigh(exchange)))

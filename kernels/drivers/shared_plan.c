@@ -26,12 +26,12 @@ bool sj_shared_fill_filter(sj_shared *shared, size_t partitions) {
 /* A lookup in a dense index is a single load already, so a filter cannot beat it. */
 bool sj_shared_open_filter(sj_shared *shared, size_t probe_rows) {
     const sj_codec *codec = shared->spec->codec;
-    const size_t keys = sj_shared_keys(shared);
+    sj_team *team = shared->team;
+    const size_t keys = sj_shared_keys(shared), rows = codec->sources[shared->build].rows;
     return !codec->dense_bits &&
-           sj_tune_try_filter(shared->team->caches, sj_filter_bytes(keys),
-                              codec->sources[shared->build].rows, probe_rows) &&
+           sj_tune_try_filter(team->caches, sj_filter_bytes(keys), rows, probe_rows) &&
            sj_filter_init(&shared->filter, codec->simd, codec->width, keys, shared->partitions,
-                          &shared->team->arena);
+                          &team->arena);
 }
 
 /* Fills the filter up to partition `end - 1`. Returns the share that passes it, among the
@@ -88,8 +88,7 @@ static double share_of_new_lines(const sj_shared *shared, sj_batch sample) {
     }
     sj_index index;
     size_t distinct = 0;
-    sj_index_number(&index, codec->simd, sizeof *lines, sj_batch_of(lines, NULL, sample.count),
-                    &distinct, arena);
+    sj_index_number(&index, codec->simd, sizeof *lines, lines, sample.count, &distinct, arena);
     return (double)distinct / (double)sj_max(sample.count, 1);
 }
 

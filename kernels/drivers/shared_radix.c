@@ -107,9 +107,8 @@ static void join_and_help(void *argument, sj_thread *thread, size_t index) {
 
 void sj_shared_radix_join(const sj_shared *shared) {
     sj_team *team = shared->team;
-    radix_join self = {shared, sj_team_partitioners(team),
-                       sj_arena_zeroed(&team->arena, team->job.threads * sizeof(owned_partition)),
-                       team->job.threads};
+    radix_join self = {shared, sj_team_partitioners(team), .owners = team->job.threads};
+    self.owned = sj_arena_zeroed(&team->arena, team->job.threads * sizeof *self.owned);
     sj_team_run(team, SJ_PHASE_PARTITION, SJ_EACH_THREAD, 0, partition_probe_side, &self);
     sj_team_run(team, SJ_PHASE_PROBE, SJ_EACH_THREAD, 0, join_and_help, &self);
 }

@@ -35,9 +35,8 @@ bool sj_shared_build_table(const sj_shared *shared, sj_table *table, size_t expe
                            sj_arena *arena) {
     sj_team *team = shared->team;
     const size_t segments = shared->partitions;
-    table_build self = {shared, table,
-                        .earlier_rows =
-                            sj_arena_zeroed(&team->arena, (segments + 1) * sizeof(size_t))};
+    table_build self = {shared, table};
+    self.earlier_rows = sj_arena_zeroed(&team->arena, (segments + 1) * sizeof(size_t));
     if (!self.earlier_rows)
         return false;
     size_t longest = 0;
@@ -50,9 +49,8 @@ bool sj_shared_build_table(const sj_shared *shared, sj_table *table, size_t expe
     const size_t rows = self.earlier_rows[segments];
     sj_index_shape shape = sj_shape_of(shared->spec->codec, 0);
     shape.segment_bits = shared->partition_bits;
-    shape.spare_bits = sj_tune_spare_bits(
-        team->caches, sj_index_bytes(shape, sj_min(sj_shared_keys(shared), rows)),
-        expected_lookups);
+    const size_t bytes = sj_index_bytes(shape, sj_min(sj_shared_keys(shared), rows));
+    shape.spare_bits = sj_tune_spare_bits(team->caches, bytes, expected_lookups);
     sj_estimate estimate = shared->estimate;
     do {
         sj_arena_reset(arena);

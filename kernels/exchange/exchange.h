@@ -44,8 +44,8 @@ SJ_INLINE sj_side sj_side_to_build(const sj_exchange *exchange, const double row
     return 2 * rows[sj_other(usual)] < rows[usual] ? sj_other(usual) : usual;
 }
 
-/* Fails the join if the route would replicate more rows than fit in memory. */
-void sj_exchange_check_replicas(const sj_exchange *exchange);
+/* Fails the join if the route would replicate more of the side's rows than fit in memory. */
+void sj_exchange_check_replicas(const sj_exchange *exchange, sj_side side);
 
 /* Sends both sides. Rows with a NULL key are emitted here, if the route keeps them. */
 bool sj_exchange_send(sj_exchange *exchange);

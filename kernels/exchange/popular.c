@@ -54,8 +54,8 @@ static void find_in_sample(const sj_planning *planning, sj_side side, double sha
 
     sj_index index;
     size_t distinct = 0;
-    const uint32_t *ids =
-        sj_index_number(&index, codec->simd, codec->width, sample.batch, &distinct, arena);
+    const uint32_t *ids = sj_index_number(&index, codec->simd, codec->width, sample.batch.codes,
+                                          sample.batch.count, &distinct, arena);
     sampled_key *seen = sj_arena_zeroed(arena, distinct * sizeof *seen);
     if (!ids || !seen || !sj_popular_reserve(list, sample.batch.count / LEAST_HITS, arena))
         return;

@@ -1,13 +1,11 @@
 #include "exchange/route.h"
 
 sj_route sj_route_hashed(uint32_t dop, sj_side build) {
-    return (sj_route){.dop = dop,
-                      .virtual_partitions = dop,
-                      .radix_partitions = 1,
-                      .build = build,
-                      .ordinary = {SJ_HASHED, SJ_HASHED},
-                      .popular_rows = SJ_SPREAD,
-                      .nulls = {SJ_NULLS_HASHED, SJ_NULLS_HASHED}};
+    sj_route route = {dop, .virtual_partitions = dop, .radix_partitions = 1, .build = build};
+    route.ordinary[SJ_LEFT] = route.ordinary[SJ_RIGHT] = SJ_HASHED;
+    route.nulls[SJ_LEFT] = route.nulls[SJ_RIGHT] = SJ_NULLS_HASHED;
+    route.popular_rows = SJ_SPREAD;
+    return route;
 }
 
 void sj_route_set_popular(sj_route *route, const sj_codec *codec, const sj_popular_key *listed,
@@ -18,9 +16,8 @@ void sj_route_set_popular(sj_route *route, const sj_codec *codec, const sj_popul
         return;
     for (size_t i = 0; i < count; i++)
         sj_set_code(codes, i, codec->width, listed[i].code);
-    const uint32_t *positions =
-        sj_index_number(&route->popular_index, codec->simd, codec->width,
-                        sj_batch_of(codes, NULL, count), &route->popular_count, arena);
+    const uint32_t *positions = sj_index_number(&route->popular_index, codec->simd, codec->width,
+                                                codes, count, &route->popular_count, arena);
     if (!positions)
         return;
     for (size_t i = 0; i < count; i++)

@@ -111,10 +111,9 @@ static void route_popular(const sj_route *route, sj_origin origin, const uint32_
 static void keep_rows(const sj_codec *codec, const sj_mask *wanted, sj_routed *routed) {
     const sj_batch all = routed->batch;
     codec->simd->compress(codec->width, all.codes, wanted, all.count, &routed->codes);
-    codec->simd->compress(4, all.rows, wanted, all.count, routed->rows);
-    routed->batch = sj_batch_of(
-        &routed->codes, routed->rows,
-        codec->simd->compress(4, routed->destinations, wanted, all.count, routed->destinations));
+    codec->simd->compress(4, routed->destinations, wanted, all.count, routed->destinations);
+    const size_t count = codec->simd->compress(4, all.rows, wanted, all.count, routed->rows);
+    routed->batch = sj_batch_of(&routed->codes, routed->rows, count);
 }
 
 void sj_route_batch(const sj_route *route, sj_origin origin, sj_batch batch, const uint32_t *hashes,

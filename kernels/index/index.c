@@ -162,19 +162,19 @@ size_t sj_index_find(const sj_index *index, sj_batch batch, uint32_t *found) {
     return batch.count + follow_overflows(index, batch.codes, batch.count, positions, found);
 }
 
-uint32_t *sj_index_number(sj_index *index, const sj_primitives *simd, size_t width, sj_batch batch,
-                          size_t *distinct, sj_arena *arena) {
+uint32_t *sj_index_number(sj_index *index, const sj_primitives *simd, size_t width,
+                          const void *codes, size_t n, size_t *distinct, sj_arena *arena) {
     const sj_index_shape shape = {.simd = simd, .width = width};
     /* A small index gets room to spare, so that its buckets hardly ever overflow. */
-    const size_t room = batch.count + sj_min(3 * batch.count, SJ_BATCH);
-    uint32_t *numbers = sj_arena_allocate(arena, batch.count * sizeof *numbers);
+    const size_t room = n + sj_min(3 * n, SJ_BATCH);
+    uint32_t *numbers = sj_arena_allocate(arena, n * sizeof *numbers);
     *distinct = 0;
     if (!numbers || !sj_index_init(index, shape, room, arena))
         return NULL;
     sj_index_clear(index, 0);
-    for (size_t first = 0; first < batch.count; first += SJ_BATCH) {
-        const sj_batch part = sj_batch_of(sj_advance(batch.codes, first, width), NULL,
-                                          sj_min(batch.count - first, SJ_BATCH));
+    for (size_t first = 0; first < n; first += SJ_BATCH) {
+        const sj_batch part =
+            sj_batch_of(sj_advance(codes, first, width), NULL, sj_min(n - first, SJ_BATCH));
         *distinct += sj_index_insert(index, 0, part, (uint32_t)*distinct, numbers + first);
     }
     return numbers;

@@ -48,8 +48,8 @@ void sj_index_seal(sj_index *index, size_t keys);
 /* found[i] becomes the value of codes[i], or SJ_MISS. Returns the number of cells examined. */
 size_t sj_index_find(const sj_index *index, sj_batch batch, uint32_t *found);
 
-/* Numbers the distinct codes of a batch of any length, in order of first appearance, and builds
+/* Numbers the distinct codes among any number n of them, in order of first appearance, and builds
  * `index` to map codes to those numbers. Returns each row's number. On failure it fails the join
  * and returns NULL. */
-uint32_t *sj_index_number(sj_index *index, const sj_primitives *simd, size_t width, sj_batch batch,
-                          size_t *distinct, sj_arena *arena);
+uint32_t *sj_index_number(sj_index *index, const sj_primitives *simd, size_t width,
+                          const void *codes, size_t n, size_t *distinct, sj_arena *arena);

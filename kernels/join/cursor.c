@@ -41,12 +41,8 @@ static void expand_later(sj_probe_cursor *cursor, const uint32_t *probe_rows, si
     const sj_table *table = cursor->session->table;
     cursor->expanding_pairs = probe_rows != NULL;
     cursor->expanding_matched = matched;
-    cursor->expansion = (sj_expansion){.groups = table->groups,
-                                       .runs = table->runs,
-                                       .ids = cursor->values.at,
-                                       .rows = probe_rows ? probe_rows : cursor->values.at,
-                                       .count = n,
-                                       .far = table->far};
+    const uint32_t *ids = cursor->values.at, *rows = probe_rows ? probe_rows : ids;
+    cursor->expansion = (sj_expansion){table->groups, table->runs, ids, rows, n, .far = table->far};
 }
 
 /* A group of one row is emitted without reading its run, which spares a cache miss. */

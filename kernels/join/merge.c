@@ -50,14 +50,11 @@ bool sj_merge_build(sj_table *table, const sj_spec *spec, sj_side side, sj_parti
     const size_t n = sj_partition_rows(rows), width = spec->codec->width;
     sj_partition_reader reader = {.partition = sj_partition_sort(rows, arena)};
     uint64_t *codes = sj_arena_allocate(arena, n * sizeof *codes);
-    *table = (sj_table){.verify = spec->verify,
-                        .side = side,
-                        .estimate.repeats = true,
-                        .sorted_codes = codes,
-                        .groups = sj_arena_allocate(arena, n * sizeof(sj_group)),
-                        .runs = sj_arena_allocate(arena, (n + SJ_SLACK) * sizeof(uint32_t)),
-                        .value_count = n,
-                        .key_counts = sj_arena_zeroed(arena, sizeof(size_t))};
+    *table =
+        (sj_table){side, spec->verify, {.repeats = true}, .sorted_codes = codes, .value_count = n};
+    table->groups = sj_arena_allocate(arena, n * sizeof *table->groups);
+    table->runs = sj_arena_allocate(arena, (n + SJ_SLACK) * sizeof *table->runs);
+    table->key_counts = sj_arena_zeroed(arena, sizeof *table->key_counts);
     if (sj_failed(&spec->job->outcome))
         return false;
     size_t at = 0;

@@ -2,9 +2,10 @@
 
 bool sj_probe_session_init(sj_probe_session *session, const sj_table *table, const sj_spec *spec,
                            unsigned threads, bool marks_by_row, sj_arena *arena) {
-    *session = (sj_probe_session){
-        table, spec->rule, spec->count_only, .marks_by_row = marks_by_row,
-        .mark_count = marks_by_row ? spec->codec->sources[table->side].rows : table->value_count};
+    *session =
+        (sj_probe_session){table, spec->rule, spec->count_only, .marks_by_row = marks_by_row};
+    session->mark_count =
+        marks_by_row ? spec->codec->sources[table->side].rows : table->value_count;
     return !sj_needs_marks(&spec->rule, table->side) ||
            sj_marks_init(&session->marks, session->mark_count, threads, arena);
 }

@@ -43,9 +43,9 @@ static bool open_chunk(sj_output *output, sj_output_queue *queue, const uint32_t
                                      LARGEST_FIRST_CHUNK_BYTES);
     note_growth(sink, queue->next_bytes);
     sj_chunk *chunk = sj_arena_allocate(output->arena, sizeof *chunk);
-    sj_slab *slab = chunk && !sj_failed(&sink->job->outcome)
-                        ? sj_budget_take(sink->job->budget, queue->next_bytes, output->arena->node)
-                        : NULL;
+    if (!chunk || sj_failed(&sink->job->outcome))
+        return false;
+    sj_slab *slab = sj_budget_take(sink->job->budget, queue->next_bytes, output->arena->node);
     if (!slab)
         return false;
     slab->next = output->slabs;

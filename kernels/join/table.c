@@ -14,12 +14,10 @@ bool sj_table_init(sj_table *table, const sj_spec *spec, sj_side side, sj_index_
     const bool marks = sj_needs_marks(&spec->rule, side);
     estimate.segment_keys = sj_min(sj_max(estimate.segment_keys, LEAST_ESTIMATE), segment_rows);
     estimate.repeats = estimate.repeats && repeats_matter(spec, side);
-    *table = (sj_table){.side = side,
-                        .verify = spec->verify,
-                        .estimate = estimate,
-                        .value_count = spec->codec->sources[side].rows,
-                        .segment_groups = sj_min(estimate.segment_keys + SJ_BATCH, segment_rows),
-                        .key_counts = sj_arena_zeroed(arena, segments * sizeof(size_t))};
+    *table =
+        (sj_table){side, spec->verify, estimate, .value_count = spec->codec->sources[side].rows};
+    table->segment_groups = sj_min(estimate.segment_keys + SJ_BATCH, segment_rows);
+    table->key_counts = sj_arena_zeroed(arena, segments * sizeof *table->key_counts);
     const size_t groups = segments * table->segment_groups;
     if (groups >= SJ_OVERFLOWED)
         return sj_fail(&spec->job->outcome, SJ_INVALID, "too many keys for one table; use radix");

@@ -10,10 +10,6 @@ enum {
     CHEAP_FAN_OUT = 64,
 };
 
-static unsigned floor_log2(size_t value) {
-    return sj_bit_width(sj_max(value, 1)) - 1;
-}
-
 /* Other threads and the streams of rows leave a table about this much of L3. */
 static size_t room_for_table(sj_caches caches) {
     return caches.l3 / 8 * 3;
@@ -38,13 +34,13 @@ sj_side sj_build_side(sj_build asked, const uint64_t rows[2]) {
     return asked == SJ_BUILD_LEFT ? SJ_LEFT : SJ_RIGHT;
 }
 
-unsigned sj_tune_threads(size_t rows, unsigned most) {
-    return (unsigned)sj_clamp(rows / ROWS_WORTH_A_THREAD, 1, most);
+size_t sj_tune_threads(size_t rows) {
+    return sj_max(rows / ROWS_WORTH_A_THREAD, 1);
 }
 
 unsigned sj_tune_dense_bits(size_t build_rows) {
-    return (unsigned)sj_min(floor_log2(sj_max(build_rows * DENSE_CELLS_PER_ROW, SJ_BATCH)),
-                            MOST_DENSE_BITS);
+    const size_t most_cells = sj_max(build_rows * DENSE_CELLS_PER_ROW, SJ_BATCH);
+    return (unsigned)sj_min(sj_bit_width(most_cells) - 1, MOST_DENSE_BITS);
 }
 
 unsigned sj_tune_partition_bits(sj_caches caches, size_t table_bytes, unsigned workers) {

@@ -14,7 +14,7 @@ typedef struct {
 sj_side sj_build_side(sj_build asked, const uint64_t rows[2]);
 
 /* Threads worth waking for this many rows. */
-unsigned sj_tune_threads(size_t rows, unsigned most);
+size_t sj_tune_threads(size_t rows);
 
 /* The most bits of key range that an array should cover, instead of a hash table. */
 unsigned sj_tune_dense_bits(size_t build_rows);

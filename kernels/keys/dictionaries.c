@@ -42,16 +42,16 @@ static const uint64_t *encode_entries(const sj_codec *codec, const sj_field *fie
 static const uint64_t **encode_column(const sj_codec *codec, const sj_field *field, sj_side side,
                                       unsigned threads, sj_arena *arena) {
     const sj_source *source = &codec->sources[side];
-    const size_t chunks = source->input->chunks;
+    const size_t chunks = source->input->chunks, column = field->column;
+    const sj_layout layout = field->types[side].values.layout;
     const uint64_t **by_chunk = sj_arena_zeroed(arena, chunks * sizeof *by_chunk);
     if (!by_chunk)
         return NULL;
     for (size_t first = 0, end = 1; first < chunks; first = end++) {
-        const sj_column *dictionary = sj_innermost(sj_source_column(source, first, field->column));
+        const sj_column *dictionary = sj_innermost(sj_source_column(source, first, column));
         while (end < chunks &&
-               same_dictionary(dictionary,
-                               sj_innermost(sj_source_column(source, end, field->column)),
-                               field->types[side].values.layout))
+               same_dictionary(dictionary, sj_innermost(sj_source_column(source, end, column)),
+                               layout))
             end++;
         const size_t rows = source->starts[end] - source->starts[first];
         if (dictionary->length >= rows / threads / LEAST_ROWS_PER_ENTRY)

@@ -49,24 +49,19 @@ bool sj_partitioner_init(sj_partitioner *partitioner, const sj_primitives *simd,
                          sj_arena *temporary) {
     const size_t buffered = destinations * SJ_COMBINE;
     *partitioner = (sj_partitioner){
-        .scatter = {.next = sj_arena_allocate(temporary, destinations * sizeof(uint32_t)),
-                    .codes = sj_arena_allocate(temporary, buffered * width),
-                    .rows = sj_arena_allocate(temporary, buffered * sizeof(uint32_t)),
-                    .tails = sj_arena_zeroed(temporary, destinations * sizeof(sj_tail)),
-                    .extend = extend,
-                    .streaming = streaming},
-        .simd = simd,
-        .arena = arena,
-        .width = width,
-        .destinations = destinations,
-        .least_block = block_rows(destinations == 1 ? expected_rows * BLOCKS_PER_LIST
-                                                    : expected_rows / destinations),
-        .lists = sj_arena_zeroed(arena, destinations * sizeof(sj_block_list)),
-    };
+        {.extend = extend, .streaming = streaming}, simd, arena, width, destinations};
+    sj_scatter *scatter = &partitioner->scatter;
+    scatter->next = sj_arena_allocate(temporary, destinations * sizeof *scatter->next);
+    scatter->codes = sj_arena_allocate(temporary, buffered * width);
+    scatter->rows = sj_arena_allocate(temporary, buffered * sizeof *scatter->rows);
+    scatter->tails = sj_arena_zeroed(temporary, destinations * sizeof *scatter->tails);
+    partitioner->lists = sj_arena_zeroed(arena, destinations * sizeof *partitioner->lists);
+    partitioner->least_block = block_rows(destinations == 1 ? expected_rows * BLOCKS_PER_LIST
+                                                            : expected_rows / destinations);
     if (sj_failed(arena->budget->outcome))
         return false;
     for (size_t d = 0; d < destinations; d++)
-        partitioner->scatter.next[d] = (uint32_t)(d * SJ_COMBINE);
+        scatter->next[d] = (uint32_t)(d * SJ_COMBINE);
     return true;
 }
 
@@ -95,9 +90,8 @@ void sj_partitioner_finish(sj_partitioner *partitioner) {
     const sj_scatter *scatter = &partitioner->scatter;
     for (uint32_t d = 0; d < partitioner->destinations; d++) {
         const size_t first = (size_t)d * SJ_COMBINE;
-        append(partitioner, d,
-               sj_batch_of(sj_advance(scatter->codes, first, partitioner->width),
-                           scatter->rows + first, scatter->next[d] - first));
+        const void *codes = sj_advance(scatter->codes, first, partitioner->width);
+        append(partitioner, d, sj_batch_of(codes, scatter->rows + first, scatter->next[d] - first));
         sj_block_list *list = &partitioner->lists[d];
         if (list->last) {
             const size_t unused = (size_t)(scatter->tails[d].rows_end - scatter->tails[d].rows);

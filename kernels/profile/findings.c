@@ -35,8 +35,8 @@ unsigned sj_find_causes(const sj_profile *profile, const sj_counted_join *join, 
         dop > 1 && distinct && distinct < (uint64_t)FEW_KEYS_PER_WORKER * dop;
     found[SJ_FINDING_PRODUCT] = profile->comparisons > PRODUCT_COMPARISONS * join->total_load;
     found[SJ_FINDING_EXPLOSION] = join->total_load > (EXPLOSIVE_GROWTH + 1) * input;
-    for (const sj_key_summary *key = profile->keys; key < profile->keys + profile->key_count;
-         key++) {
+    for (size_t i = 0; i < profile->key_count; i++) {
+        const sj_key_summary *key = &profile->keys[i];
         const double rows = (double)key->rows[SJ_LEFT] + (double)key->rows[SJ_RIGHT];
         if (rows + key->output_rows <= significant)
             break;

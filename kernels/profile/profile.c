@@ -41,16 +41,6 @@ static void add_keys(sj_profile *profile, const sj_census *census, const sj_exch
     profile->key_count = census->key_count;
 }
 
-static void add_forecasts(sj_profile *profile, const sj_counted_join *join, sj_arena *kept) {
-    sj_forecast *forecasts = sj_arena_allocate(kept, sj_exchange_count * sizeof *forecasts);
-    if (!forecasts)
-        return;
-    for (size_t i = 0; i < sj_exchange_count; i++)
-        forecasts[i] = sj_forecast_strategy(join, &sj_strategies[i], kept);
-    profile->forecasts = forecasts;
-    profile->forecast_count = sj_exchange_count;
-}
-
 static void add_hashed_rows(sj_profile *profile, const sj_counted_join *join, sj_arena *kept) {
     const sj_route route = sj_route_hashed(join->planning.options->dop, join->build);
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
@@ -93,7 +83,8 @@ const sj_profile *sj_make_profile(sj_team *team, const sj_spec *spec,
     profile->comparisons = count_comparisons(team, *spec, counts);
     add_keys(profile, &census, exchange, kept);
     profile->findings = sj_find_causes(profile, &join, options->dop);
-    add_forecasts(profile, &join, kept);
+    profile->forecasts = sj_forecast_exchanges(&join, kept);
+    profile->forecast_count = sj_exchange_count;
     add_hashed_rows(profile, &join, kept);
     return profile;
 }

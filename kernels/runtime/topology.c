@@ -83,11 +83,11 @@ static void describe(sj_topology *topology) {
  * thread, but sched_setaffinity changes only one thread, so some library's idle threads would keep
  * the old CPUs allowed. */
 static bool restrict_to_main_thread(const sj_topology *topology) {
+    hwloc_topology_t hwloc = topology->hwloc;
     hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
-    const bool done =
-        cpus && (!hwloc_topology_is_thissystem(topology->hwloc) ||
-                 (hwloc_linux_get_tid_cpubind(topology->hwloc, topology->process, cpus) == 0 &&
-                  hwloc_topology_restrict(topology->hwloc, cpus, 0) == 0));
+    const bool done = cpus && (!hwloc_topology_is_thissystem(hwloc) ||
+                               (hwloc_linux_get_tid_cpubind(hwloc, topology->process, cpus) == 0 &&
+                                hwloc_topology_restrict(hwloc, cpus, 0) == 0));
     hwloc_bitmap_free(cpus);
     return done;
 }
