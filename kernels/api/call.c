@@ -1,6 +1,5 @@
 #include "api/call.h"
 
-#include "api/guard.h"
 #include "base/clock.h"
 
 void sj_call_open(sj_call *call, const sj_request *request) {

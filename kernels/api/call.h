@@ -32,3 +32,9 @@ void sj_call_close(sj_call *call);
 /* A whole join, from open to close. The caller has entered the context, if the request has a pool.
  */
 sj_status sj_execute(const sj_request *request, sj_result **result, sj_error *error);
+
+/* ---- The guard (guard.c) ---- */
+
+/* A job's on_tick, whose state is its sj_call. It counts if the sink has asked, and passes the tick
+ * on to the caller's own on_tick. */
+bool sj_guard_tick(void *state);

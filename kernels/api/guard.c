@@ -1,4 +1,7 @@
-#include "api/guard.h"
+/* The guard: refusing an output that cannot fit in memory, long before it has filled the memory.
+ *
+ * The sink notices that its output has grown large, and asks for a count. The thread that made the
+ * call then counts the whole join, on its next tick, while the pool's threads go on collecting. */
 
 #include <inttypes.h>
 

@@ -1,4 +1,5 @@
-#include "arrow/extension.h"
+/* Arrow extension types, which give stored values a meaning of their own. */
+#include "arrow/type.h"
 
 #include <stdio.h>
 #include <stdlib.h>

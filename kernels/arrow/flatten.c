@@ -1,4 +1,5 @@
-#include "arrow/flatten.h"
+/* Turning a column into one chunk without dictionaries, so that row numbers can index it
+ * directly. */
 
 #include "arrow/read.h"
 

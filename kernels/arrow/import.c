@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "arrow/decode.h"
-#include "arrow/extension.h"
 #include "skewjoin/arrow.h"
 
 /* One more level for the values, and another to detect too deep a nesting. */

@@ -59,3 +59,9 @@ void sj_slice_values(sj_slice *slice, sj_value *values);
 /* The memory to prefetch for the next slice. If this slice holds strings, `values` must be its
  * values, since the next strings follow the last of them. */
 sj_ahead sj_slice_ahead(const sj_slice *slice, const sj_value *values);
+
+/* ---- Flattening (flatten.c) ---- */
+
+/* Copies the column only if it is chunked or encoded, and then at most 32 bytes a row. Strings and
+ * longer values are pointed at, since many rows may share one. On failure the join has failed. */
+bool sj_flatten(const sj_input *input, size_t column, sj_column *flat, sj_arena *arena);

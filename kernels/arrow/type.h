@@ -87,3 +87,10 @@ bool sj_type_of(const sj_column *column, sj_type *type);
 /* Adjusts the left and right types of a key so that their values are read in comparable form. False
  * if they cannot be compared exactly. */
 bool sj_types_reconcile(sj_type types[2]);
+
+/* ---- Extension types (extension.c) ---- */
+
+/* Sets *extension to the name and parameters of the extension in a field's metadata, as one
+ * printable string that the caller frees, or to NULL if there is no extension. The parameters are
+ * part of the type: periods of days are not periods of months. False if out of memory. */
+bool sj_read_extension(const char *metadata, char **extension);

@@ -1,7 +1,6 @@
 #include "base/arena.h"
 
 #include "base/pages.h"
-#include "base/poison.h"
 
 enum { SMALLEST_SLAB = 32 << 10 };
 

@@ -4,7 +4,6 @@
 
 #include "base/lock.h"
 #include "base/pages.h"
-#include "base/poison.h"
 #include "base/quota.h"
 
 enum {

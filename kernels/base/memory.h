@@ -70,3 +70,12 @@ sj_balance sj_budget_balance(sj_budget *budget);
 /* Returns a slab of at least `size` bytes. On failure it fails the join and returns NULL. */
 sj_slab *sj_budget_take(sj_budget *budget, size_t size, int node);
 void sj_budget_return(sj_budget *budget, sj_slab *slabs);
+
+/* Macros that show AddressSanitizer the bounds of allocations within a slab. They do nothing where
+ * the sanitizer's header is not installed. */
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+#endif

@@ -1,7 +1,5 @@
 #include "drivers/chain.h"
 
-#include "arrow/flatten.h"
-
 void sj_chain_init(sj_chain_state *chain, const sj_input *tables, const sj_step *steps,
                    size_t count, sj_budget *budget) {
     size_t keys = 0;

@@ -2,7 +2,6 @@
  * filter, and whether to build one table or many. Both are judged on a sample of the probe side. */
 #include "base/hash.h"
 #include "drivers/shared.h"
-#include "keys/sample.h"
 
 enum { LARGEST_SAMPLE = 4096, ROWS_PER_SAMPLED = 1024 };
 

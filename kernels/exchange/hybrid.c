@@ -3,7 +3,7 @@
  * rest is hashed. NULL is never popular, and an earlier join's output is not examined. */
 #include <math.h>
 
-#include "exchange/popular.h"
+#include "exchange/strategy.h"
 
 /* Oracle's rule: a key is popular if it fills ten of a histogram's 254 buckets, and in any case if
  * it has 30% of the rows. */

@@ -1,6 +1,5 @@
-#include "exchange/popular.h"
-
-#include "keys/sample.h"
+/* Finding popular keys: from a sample of the rows or, in a forecast, from their exact counts. */
+#include "exchange/strategy.h"
 
 enum {
     /* The sample is sized so that a key with just the share has this many rows in it. */

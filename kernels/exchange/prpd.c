@@ -1,6 +1,6 @@
 /* prpd: Teradata's partial redistribution, partial duplication. The rows of keys that statistics
  * call popular stay where they were scanned, and their partners are duplicated. */
-#include "exchange/popular.h"
+#include "exchange/strategy.h"
 
 /* Lists the keys that the caller's statistics call popular on one side. */
 static void read_statistics(const sj_planning *planning, sj_side side, sj_route *route,

@@ -1,6 +1,6 @@
 /* remapped: what a SQL author does by hand. NULLs are spread over stand-in values, and a popular
  * key of either side is salted into sub-keys, with its partners copied once for each. */
-#include "exchange/popular.h"
+#include "exchange/strategy.h"
 
 /* As a fraction of one worker's even share of the side. */
 #define SUB_KEY_SIZE 0.125

@@ -1,6 +1,5 @@
 /* Refusing an exchange whose replicas cannot fit in memory, before it has made any. */
 #include "exchange/exchange.h"
-#include "keys/sample.h"
 
 /* Replicas that take less than LEAST_BYTES are not worth asking the system for its free memory. */
 enum { LEAST_BYTES = 16 << 20, SAMPLED_ROWS = 2048 };

@@ -1,6 +1,6 @@
 /* split: the UNION ALL rewrite. One branch hashes the ordinary rows. A second scan passes NULL rows
  * through, and joins the rows of popular keys where they lie, to broadcast partners. */
-#include "exchange/popular.h"
+#include "exchange/strategy.h"
 
 void sj_plan_split(const sj_planning *planning, sj_route *route) {
     route->two_scans = true;

@@ -1,7 +1,5 @@
 #include "join/cursor.h"
 
-#include "join/lookup.h"
-
 void sj_probe_cursor_init(sj_probe_cursor *cursor, const sj_codec *codec, unsigned thread) {
     memset(cursor, 0, offsetof(sj_probe_cursor, values));
     cursor->codec = codec;

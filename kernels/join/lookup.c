@@ -1,4 +1,4 @@
-#include "join/lookup.h"
+/* Looking up a batch of probe rows in a table. */
 
 #include "join/merge.h"
 

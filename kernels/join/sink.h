@@ -15,7 +15,7 @@ typedef struct {
 } sj_consumer;
 
 /* An output that grows far beyond the input may not fit in memory. The sink then asks for the join
- * to be counted, which is up to the thread that called it: see api/guard.h. */
+ * to be counted, which is up to the thread that called it: see api/guard.c. */
 typedef enum { SJ_COUNT_UNNEEDED, SJ_COUNT_WANTED, SJ_COUNT_OVER } sj_count_state;
 
 /* What all the threads of a join share. */

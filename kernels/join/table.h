@@ -66,3 +66,11 @@ SJ_INLINE uint32_t sj_table_first_row(const sj_table *table, uint32_t value) {
 SJ_INLINE uint64_t sj_next_code(uint64_t code, uint32_t steps) {
     return (code & ~(uint64_t)UINT32_MAX) | (uint32_t)(code + steps);
 }
+
+/* ---- Looking up (lookup.c) ---- */
+
+/* values[i] becomes the table's value for row i's key, or SJ_MISS. Candidates are found by their
+ * code, and then verified by their key if equal codes do not prove a match. `records` are the
+ * batch's, or NULL. Returns the comparisons made. */
+size_t sj_look_up(const sj_table *table, const sj_codec *codec, sj_batch batch,
+                  const sj_records *records, uint32_t *values);

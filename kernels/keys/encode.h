@@ -35,3 +35,17 @@ void sj_encode_values(const sj_codec *codec, const sj_field *field, const sj_val
 /* Fills in a side's dictionary_words, on the calling thread. It does so only for dictionaries so
  * small that this is quicker than `threads` threads encoding the rows one by one. */
 void sj_encode_dictionaries(sj_codec *codec, sj_side side, unsigned threads, sj_arena *arena);
+
+/* ---- Sampling (sample.c) ---- */
+
+/* The rows taken from each stratum: one cache line of 64-bit keys. */
+enum { SJ_SAMPLE_STRETCH = 8 };
+
+typedef struct {
+    sj_batch batch;      /* the rows that have a key, in order; may be longer than SJ_BATCH */
+    size_t sampled_rows; /* the rows sampled, including those that `batch` leaves out */
+} sj_sample;
+
+/* Samples about `wanted` rows, or the whole side if it is smaller. Empty if the join fails. */
+sj_sample sj_sample_take(sj_encoder *encoder, const sj_codec *codec, sj_side side, size_t wanted,
+                         sj_arena *arena);

@@ -1,4 +1,9 @@
-#include "keys/sample.h"
+/* A sample of a side's codes. Which rows it takes depends only on the size of the side and of the
+ * sample.
+ *
+ * The side is cut into even strata, and each gives a few consecutive rows from a pseudo-random
+ * place. So sorted input is covered evenly, and periodic input cannot line up with the sample. */
+#include "keys/encode.h"
 
 #include "base/hash.h"
 

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "exchange/popular.h"
-
 /* So many keys are listed for their load alone, even if they are not popular on either side. */
 enum { HEAVIEST = 16 };
 

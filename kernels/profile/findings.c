@@ -1,4 +1,5 @@
-#include "profile/findings.h"
+/* Findings: naming the causes of a join's skew. */
+#include "profile/forecast.h"
 
 #include <math.h>
 

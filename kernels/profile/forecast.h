@@ -17,3 +17,8 @@ typedef struct {
 
 /* A forecast for each strategy that exchanges rows, in `kept`. On failure the job has failed. */
 const sj_forecast *sj_forecast_exchanges(const sj_counted_join *join, sj_arena *kept);
+
+/* ---- Findings (findings.c) ---- */
+
+/* For sj_profile.findings, from the rest of the profile. */
+unsigned sj_find_causes(const sj_profile *profile, const sj_counted_join *join, unsigned dop);

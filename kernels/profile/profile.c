@@ -1,6 +1,6 @@
 #include "profile/profile.h"
 
-#include "profile/findings.h"
+#include "profile/forecast.h"
 
 /* The comparisons that the join made. If none was run, those that a merge on the placing keys would
  * make, which are the pairs on those keys alone. */

@@ -2,7 +2,6 @@
  * code, and calls sj_job_step for each parallel step. */
 #pragma once
 
-#include "base/memory.h"
 #include "runtime/pool.h"
 
 typedef struct {
