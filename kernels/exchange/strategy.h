@@ -31,7 +31,8 @@ typedef struct {
     sj_planner *plan; /* NULL for "shared", which has no exchange */
 } sj_strategy;
 
-/* The strategies that exchange rows, and after those sj_exchange_count the shared one. */
+/* The first sj_exchange_count strategies exchange rows. The shared one follows them, and is last.
+ */
 extern const sj_strategy sj_strategies[];
 extern const size_t sj_exchange_count;
 

@@ -85,23 +85,23 @@ static size_t add_scheduled(forecaster *self) {
     return schedule.cut_partitions;
 }
 
-static void forecast_strategy(const sj_counted_join *join, const sj_strategy *strategy,
-                              sj_forecast *forecast, sj_arena *kept) {
+sj_forecast sj_forecast_strategy(const sj_counted_join *join, const sj_strategy *strategy,
+                                 sj_arena *kept) {
     forecaster self = {join, .route = sj_strategy_route(strategy, &join->planning, join->build)};
-    forecast->loads = self.loads = sj_arena_zeroed(kept, self.route.dop * sizeof *self.loads);
+    self.loads = sj_arena_zeroed(kept, self.route.dop * sizeof *self.loads);
     sj_spread *spreads = sj_arena_zeroed(kept, join->census->key_count * sizeof *spreads);
+    sj_forecast forecast = {.strategy = strategy->name,
+                            .popular_keys = self.route.popular_count,
+                            .broadcast = sj_route_broadcasts(&self.route),
+                            .loads = self.loads,
+                            .spreads = spreads};
     if (!self.loads || !spreads)
-        return;
-    forecast->strategy = strategy->name;
-    forecast->broadcast = sj_route_broadcasts(&self.route);
-    forecast->spreads = spreads;
-
+        return forecast;
     add_nulls(&self, SJ_LEFT);
     add_nulls(&self, SJ_RIGHT);
     settle(&self); /* since a schedule starts from the loads so far */
-    forecast->popular_keys = self.route.popular_count;
     if (self.route.scheduled)
-        forecast->popular_keys = add_scheduled(&self);
+        forecast.popular_keys = add_scheduled(&self);
     else
         add_routed(&self, spreads);
     settle(&self);
@@ -109,14 +109,7 @@ static void forecast_strategy(const sj_counted_join *join, const sj_strategy *st
     double heaviest = 0;
     for (uint32_t w = 0; w < self.route.dop; w++)
         heaviest = fmax(heaviest, self.loads[w]);
-    forecast->overload = join->total_load > 0 ? heaviest * self.route.dop / join->total_load : 1;
-    forecast->replicated_rows = round(self.replicas);
-}
-
-const sj_forecast *sj_forecast_exchanges(const sj_counted_join *join, sj_arena *kept) {
-    sj_forecast *forecasts = sj_arena_zeroed(kept, sj_exchange_count * sizeof *forecasts);
-    if (forecasts)
-        for (size_t i = 0; i < sj_exchange_count; i++)
-            forecast_strategy(join, &sj_strategies[i], &forecasts[i], kept);
-    return forecasts;
+    forecast.overload = join->total_load > 0 ? heaviest * self.route.dop / join->total_load : 1;
+    forecast.replicated_rows = round(self.replicas);
+    return forecast;
 }

@@ -15,8 +15,9 @@ typedef struct {
     sj_side build;
 } sj_counted_join;
 
-/* A forecast for each strategy that exchanges rows, in `kept`. On failure the job has failed. */
-const sj_forecast *sj_forecast_exchanges(const sj_counted_join *join, sj_arena *kept);
+/* The forecast's arrays are in `kept`. */
+sj_forecast sj_forecast_strategy(const sj_counted_join *join, const sj_strategy *strategy,
+                                 sj_arena *kept);
 
 /* ---- Findings (findings.c) ---- */
 

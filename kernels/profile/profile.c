@@ -60,7 +60,8 @@ const sj_profile *sj_make_profile(sj_team *team, const sj_spec *spec,
     const sj_options *options = team->sink.options;
     sj_census census;
     sj_profile *profile = sj_arena_zeroed(kept, sizeof *profile);
-    if (!profile || !sj_take_census(team, spec, counts, &census))
+    sj_forecast *forecasts = sj_arena_allocate(kept, sj_exchange_count * sizeof *forecasts);
+    if (!profile || !forecasts || !sj_take_census(team, spec, counts, &census))
         return NULL;
     sj_counted_join join = {&census, .build = sj_build_side(options->build, census.rows)};
     join.planning = (sj_planning){spec->codec, options, &team->arena, .forecasting = true};
@@ -83,7 +84,9 @@ const sj_profile *sj_make_profile(sj_team *team, const sj_spec *spec,
     profile->comparisons = count_comparisons(team, *spec, counts);
     add_keys(profile, &census, exchange, kept);
     profile->findings = sj_find_causes(profile, &join, options->dop);
-    profile->forecasts = sj_forecast_exchanges(&join, kept);
+    for (size_t i = 0; i < sj_exchange_count; i++)
+        forecasts[i] = sj_forecast_strategy(&join, &sj_strategies[i], kept);
+    profile->forecasts = forecasts;
     profile->forecast_count = sj_exchange_count;
     add_hashed_rows(profile, &join, kept);
     return profile;
