@@ -46,11 +46,32 @@ SJ_INLINE bool write_value(const sj_type *type, size_t width, const sj_value *va
 }
 
 /* `row` is the slice's first. */
-SJ_INLINE void write_slice(size_t width, const sj_type *type, const sj_slice *slice,
-                           const sj_value *values, size_t row, char *to, bool *misfits) {
-    for (size_t i = 0; i < slice->count; i++)
-        if (!write_value(type, width, &values[i], to + (row + i) * width))
+static void write_slice(const sj_type *type, size_t width, sj_slice *slice, size_t row, char *to,
+                        bool *misfits) {
+    sj_value values[SJ_BATCH];
+    if (type->values.layout != SJ_LAYOUT_NONE) /* in the null type, no value fits */
+        sj_slice_values(slice, values);
+    for (size_t i = 0; i < slice->count; i++) {
+        char *place = to + (row + i) * width;
+        if (!(width == 8 ? write_value(type, 8, &values[i], place)
+                         : write_value(type, width, &values[i], place)))
             misfits[row + i] |= !slice->nullable || sj_bit(slice->valid.bytes, i);
+    }
+}
+
+/* The common cast, from int64 to int32, in a loop that vectorises. False if some value does not
+ * fit, which is left to write_slice. */
+static bool narrow_slice(const sj_slice *slice, int32_t *to) {
+    uint64_t scratch[SJ_BATCH], beyond = 0;
+    size_t width = 0;
+    const char *words = sj_slice_words(slice, sizeof(uint64_t), scratch, &width);
+    const size_t count = slice->count;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t word = sj_code_at(words, i, sizeof word);
+        beyond |= (word + (UINT64_C(1) << 31)) >> 32;
+        to[i] = (int32_t)word;
+    }
+    return !beyond;
 }
 
 bool sj_cast(const sj_source *source, size_t column, const sj_type types[2], sj_column *flat,
@@ -65,18 +86,16 @@ bool sj_cast(const sj_source *source, size_t column, const sj_type types[2], sj_
         return false;
     *flat = (sj_column){"", source->rows, to, validity};
 
-    sj_value values[SJ_BATCH];
+    const bool narrows = types[0].values.layout == SJ_LAYOUT_SIGNED && types[0].values.width == 8 &&
+                         wanted.values.layout == SJ_LAYOUT_SIGNED && width == 4 &&
+                         types[0].factor == 1 && wanted.factor == 1;
     slice->fault = SJ_SLICE_OK;
     for (size_t row = 0; row < source->rows && !slice->fault; row += slice->count) {
         sj_slice_open(slice, &types[0], source, column, sj_source_range(source, row, source->rows));
-        if (wanted.values.layout != SJ_LAYOUT_NONE) /* in the null type, no value fits */
-            sj_slice_values(slice, values);
-        if (width == 4)
-            write_slice(4, &wanted, slice, values, row, to, misfits);
-        else if (width == 8)
-            write_slice(8, &wanted, slice, values, row, to, misfits);
-        else
-            write_slice(width, &wanted, slice, values, row, to, misfits);
+        if (!narrows || slice->fault || slice->all_null ||
+            !narrow_slice(slice, (int32_t *)to + row))
+            write_slice(&wanted, width, slice, row, to, misfits);
+
         if (nullable)
             for (size_t i = 0, at = row; i < slice->count; i++, at++)
                 validity[at / 8] |=

@@ -93,5 +93,7 @@ bool sj_codec_substitute(sj_codec *copy, const sj_codec *codec, sj_side side, co
         else if (!cast_column(&self, key, reconciled))
             return false;
     }
+    if (self.misfits && !memchr(self.misfits, true, copy->sources[side].rows))
+        copy->misfits = NULL; /* so that the scan need not test each row */
     return true;
 }

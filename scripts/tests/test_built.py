@@ -157,3 +157,10 @@ def test_an_output_beyond_the_limit_is_refused_by_counting():
     same = table([7] * 100_000)
     with pytest.raises(MemoryError, match="the join has 10000000000 rows"):
         skewjoin.build(same, "k", memory_limit=2**28).probe(same)
+
+
+@pytest.mark.parametrize("wide", [[], [2**31], [-(2**31) - 1], [2**32 + 7, None]])
+def test_wide_keys_match_narrow_ones_only_if_equal(wide):
+    edges = [7, 2**31 - 1, -(2**31), -1]
+    built = skewjoin.build(table(edges, pa.int32()), on="k")
+    assert rows_of(built.probe(table(edges + wide, pa.int64()))) == [(n, n) for n in range(4)]
