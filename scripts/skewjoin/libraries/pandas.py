@@ -32,6 +32,11 @@ def _positions(labels: list[Hashable], wanted: Hashable) -> list[int]:
 
 def _column_or_level(frame: pd.DataFrame, label: Hashable) -> Any:
     """The values of the column with this label or, failing that, of the index level."""
+    # A quick path for batches, since listing the labels costs as much as probing 10,000 rows.
+    all_strings = type(label) is str and isinstance(frame.columns.dtype, pd.StringDtype)
+    if all_strings and frame.columns.is_unique and label in frame.columns:
+        return frame[label]
+
     columns = frame.columns.tolist()
     places = _positions(columns, label)
     if len(places) == 1:
@@ -73,6 +78,8 @@ def _to_arrow(values: Any, name: str) -> Any:
             return objects_to_arrow(values.to_numpy(dtype=object), name)
         if not kind.isnative:
             values = values.astype(kind.newbyteorder("="))
+        values = values.values  # since pyarrow takes longer to inspect a Series than to convert it
+
     try:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid, TypeError, UnicodeError) as error:
