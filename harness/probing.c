@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "measure/timing.h"
 #include "skewjoin/operator.h"
+#include "support/allocator.h"
 #include "support/fatal.h"
 #include "support/random.h"
 #include "workloads/oracle.h"
@@ -147,7 +148,8 @@ static void time_case(sj_context *context, const probing_case *what, uint32_t *c
 int main(void) {
     sj_context *context = NULL;
     sj_error error;
-    check(sj_context_create(NULL, &context, &error), &error);
+    const sj_context_options settings = {.allocator = allocator_start()};
+    check(sj_context_create(&settings, &context, &error), &error);
     uint32_t *const numbers[2] = {must(malloc(LEFT_ROWS * sizeof(uint32_t))),
                                   must(malloc(RIGHT_ROWS * sizeof(uint32_t)))};
     printf("16M rows against 1M, in batches of %d. Measured medians of %d runs, in ms.\n\n",
