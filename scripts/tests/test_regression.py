@@ -15,7 +15,8 @@ from skewjoin import early_results, harness, results
 from skewjoin.cli import main
 from skewjoin.errors import Exit, RunError, UsageError
 from skewjoin.regression import compare, history, trends
-from skewjoin.regression.verdicts import judge, paired, status_of
+from skewjoin.regression.compare import status_of_compared
+from skewjoin.regression.verdicts import Outcome, Verdict, judge, paired, status_of
 from support import ROOT, SAMPLES, bench
 
 SAMPLE = json.loads((SAMPLES / "result-1.json").read_text())
@@ -121,6 +122,7 @@ def test_an_interrupted_run_does_not_become_the_baseline(tmp_path, monkeypatch, 
 
 def test_comparing_nothing_is_inconclusive():
     assert status_of([]) == Exit.INCONCLUSIVE
+    assert status_of_compared([Outcome("cell", Verdict.NEW)]) == Exit.INCONCLUSIVE
 
 
 def test_an_unknown_revision(capsys):

@@ -66,6 +66,11 @@ def match_cells(base: Run, head: Run) -> tuple[list[Outcome], list[str]]:
     return settled, common
 
 
+def status_of_compared(outcomes: list[Outcome]) -> Exit:
+    """A new cell was compared with nothing, so new cells alone are inconclusive."""
+    return status_of([outcome for outcome in outcomes if outcome.verdict != Verdict.NEW])
+
+
 def compare_runs(base: Run, head: Run, min_effect: float) -> tuple[list[Outcome], Exit, list[str]]:
     outcomes, common = match_cells(base, head)
     if base.machine != head.machine:
@@ -80,7 +85,7 @@ def compare_runs(base: Run, head: Run, min_effect: float) -> tuple[list[Outcome]
         for n in common
     }
     outcomes += judge(shifts, min_effect)
-    return outcomes, status_of(outcomes), []
+    return outcomes, status_of_compared(outcomes), []
 
 
 def _time_in_turns(
@@ -149,6 +154,9 @@ def run(arguments: argparse.Namespace) -> Exit:
         outcomes = compare_programs(
             programs, [arguments.flags] if arguments.flags else SUITES, arguments.min_effect
         )
-        status, notes = status_of(outcomes), [f"{commits[1][:12]} against {commits[0][:12]}."]
+        status, notes = (
+            status_of_compared(outcomes),
+            [f"{commits[1][:12]} against {commits[0][:12]}."],
+        )
     summary.print_summary(outcomes, status, notes, arguments)
     return status
