@@ -11,8 +11,10 @@
 typedef struct {
     const char *controller; /* as /proc/self/cgroup names it; empty for version 2 */
     const char *limit;
-    const char *usage;          /* memory in use; for CPU time, the period of the limit */
+    const char *usage; /* of memory */
+
     const char *reclaimable[3]; /* the lines of memory.stat that the system frees when it must */
+    const char *period;         /* of a CPU limit, if that is in a file of its own */
 } hierarchy;
 
 static const hierarchy MEMORY[] = {
@@ -24,8 +26,9 @@ static const hierarchy MEMORY[] = {
 };
 static const hierarchy CPU[] = {
     {"", "cpu.max"},
-    {"cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"},
-    {"cpu,cpuacct", "cpu.cfs_quota_us", "cpu.cfs_period_us"},
+    {"cpu", "cpu.cfs_quota_us", .period = "cpu.cfs_period_us"},
+    {"cpuacct,cpu", "cpu.cfs_quota_us", .period = "cpu.cfs_period_us"},
+    {"cpu,cpuacct", "cpu.cfs_quota_us", .period = "cpu.cfs_period_us"},
 };
 
 /* Reads into `line` the first line that begins with `label`, and returns the text after the label;
@@ -44,7 +47,8 @@ static char *find_in_file(const char *path, const char *label, char *line, int s
     return found ? found + strlen(label) : "";
 }
 
-/* The position-th number after `label`, or `otherwise` if there is none ("max", no such file). */
+/* The number at `position`, counted from 0, after `label`, or `otherwise` if there is none ("max",
+ * no such file). */
 static size_t read_number(const char *folder, const char *name, const char *label, int position,
                           size_t otherwise) {
     char path[PATH_MAX + 64], line[256];
@@ -97,8 +101,8 @@ static size_t memory_left(const char *folder, const hierarchy *files) {
 /* Version 1 writes -1 for no quota, which reads as SIZE_MAX. */
 static size_t cpus_allowed(const char *folder, const hierarchy *files) {
     const size_t quota = read_number(folder, files->limit, "", 0, SIZE_MAX);
-    const size_t period = files->usage ? read_number(folder, files->usage, "", 0, 0)
-                                       : read_number(folder, files->limit, "", 1, 0);
+    const size_t period = files->period ? read_number(folder, files->period, "", 0, 0)
+                                        : read_number(folder, files->limit, "", 1, 0);
     return quota < SJ_UNLIMITED && period ? sj_divide_up(quota, period) : SIZE_MAX;
 }
 

@@ -130,9 +130,10 @@ void sj_pool_stop(sj_pool *pool) {
 static int start_with_signals_blocked(pool_thread *thread, pthread_t *id) {
     sigset_t blocked, previous;
     sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGPROF);
+    static const int UNBLOCKED[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF};
+    for (size_t i = 0; i < SJ_COUNT(UNBLOCKED); i++)
+        sigdelset(&blocked, UNBLOCKED[i]);
+
     pthread_sigmask(SIG_BLOCK, &blocked, &previous);
     const int cause = pthread_create(id, NULL, serve, thread);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
