@@ -70,12 +70,12 @@ typedef struct {
 
 /* Times the yardstick; or, in lockstep, waits for this program's turn. Lockstep needs no yardstick,
  * because the two programs that take turns meet the same changes in the machine's speed. */
-static void before_repetition(void *state, size_t index) {
+static void before_repetition(void *state, size_t case_index) {
     const pacing *self = state;
     if (interruption_signal())
         return;
     if (!self->lockstep) {
-        json_array_append_new(json_array_get(self->yardsticks, index),
+        json_array_append_new(json_array_get(self->yardsticks, case_index),
                               json_real(yardstick_seconds() * 1e3));
         return;
     }

@@ -23,7 +23,7 @@ typedef struct {
 /* Runs the whole join, and fills in stats->partitions. */
 void sj_run_shared(sj_team *team, const sj_spec *spec, sj_side build, sj_stats *stats);
 
-/* ---- Its steps. Those that return a bool return false if the join has failed. ---- */
+/* ---- Its steps. Unless one says otherwise, false means that the join has failed. ---- */
 
 /* Partitions the build side, and estimates the keys in a partition. */
 bool sj_shared_begin(sj_shared *shared, sj_team *team, const sj_spec *spec, sj_side build);

@@ -91,7 +91,7 @@ static double share_of_new_lines(const sj_shared *shared, sj_batch sample) {
     return (double)distinct / (double)sj_max(sample.count, 1);
 }
 
-/* A dense index is a power of two long, but no key leads past the end of its measured range. */
+/* A dense index is a power of two long, but only the cells within the keys' range are used. */
 static size_t index_bytes_in_use(const sj_codec *codec, size_t keys) {
     const sj_packing *leading = &codec->fields->packing;
     return codec->dense_bits ? ((leading->limit + 1) << leading->shift) * sizeof(uint32_t)

@@ -7,8 +7,8 @@ enum {
     PARTITIONS_PER_WORKER = 16,
     LEAST_PARTITIONS = 64,
     MOST_PARTITIONS = 4 * SJ_MAX_DOP,
-    FEWEST_ROWS = 8,      /* in the average partition */
-    MOST_KEYS = 32 << 10, /* on its smaller side, so that its table stays in the cache */
+    FEWEST_ROWS = 8,        /* in the average partition */
+    TARGET_ROWS = 32 << 10, /* on that partition's smaller side, so that its table stays cached */
 };
 
 /* As fractions of a worker's even share of the load. */
@@ -17,11 +17,12 @@ enum {
 #define SMALLEST_PIECE 0.03   /* a smaller piece is never cut further */
 
 #define CHEAP_REPLICAS 0.02 /* replicas that add this fraction to a partition's load are cheap */
-#define USUAL_SPREAD 1.4    /* a small partition is at most this many times the mean of them */
+/* For limit_of_small: a multiple of the mean load of the partitions up to SMALL_PARTITION. */
+#define USUAL_SPREAD 1.4
 
 uint32_t sj_schedule_partitions(unsigned dop, const uint64_t rows[2]) {
     const size_t wanted = sj_max(sj_max((size_t)dop * PARTITIONS_PER_WORKER, LEAST_PARTITIONS),
-                                 sj_min(rows[SJ_LEFT], rows[SJ_RIGHT]) / MOST_KEYS);
+                                 sj_min(rows[SJ_LEFT], rows[SJ_RIGHT]) / TARGET_ROWS);
     const size_t worthwhile = (rows[SJ_LEFT] + rows[SJ_RIGHT]) / FEWEST_ROWS;
     return (uint32_t)sj_clamp(sj_min(wanted, worthwhile), dop, MOST_PARTITIONS);
 }
@@ -48,6 +49,8 @@ static grid best_grid(const sj_weight *weight, uint32_t partition, uint32_t work
                             (size_t)fmax(weight->rows[SJ_RIGHT], 1)};
     const size_t ideal = (size_t)sqrt(workers * (double)most[SJ_LEFT] / (double)most[SJ_RIGHT]);
     grid best = grid_of(weight, partition, 1, (uint32_t)sj_min(workers, most[SJ_RIGHT]));
+    /* Tries the numbers of left parts within NEARBY of the ideal, and lastly the most there can be.
+     */
     for (size_t step = 0; step <= 2 * NEARBY + 1; step++) {
         const size_t near = step > 2 * NEARBY ? workers : sj_max(ideal + step, NEARBY + 1) - NEARBY;
         const uint32_t left = (uint32_t)sj_min(sj_min(near, workers), most[SJ_LEFT]);

@@ -14,7 +14,8 @@ static size_t cell_bytes(sj_index_shape shape) {
 
 static size_t segment_cells(sj_index_shape shape, size_t segment_keys) {
     /* Fuller buckets overflow more often, and emptier ones waste cache. With two keys in four
-     * slots, or four in seven, about one key in twenty-five lies past its first bucket. */
+     * slots (64-bit codes), or four in seven (32-bit codes), about one key in twenty-five lies past
+     * its first bucket. */
     if (!shape.dense_bits)
         return (segment_keys << shape.spare_bits) / (shape.width == 8 ? 2 : 4) + 1;
     const unsigned fixed = shape.shared_bits + shape.segment_bits;
@@ -135,6 +136,7 @@ void sj_index_seal(sj_index *index, size_t keys) {
         return;
     const uint32_t *cells = index->cells;
     const uint32_t first = cells[0];
+    /* It starts nonzero if the values would reach SJ_MISS, as when cell 0 is empty. */
     uint32_t difference = first + keys > SJ_MISS;
     for (size_t begin = 0; !difference && begin < keys; begin += SJ_BATCH)
         for (uint32_t i = (uint32_t)begin, end = (uint32_t)sj_min(begin + SJ_BATCH, keys); i < end;

@@ -108,7 +108,8 @@ static void add_build_rows(sj_probe_cursor *cursor, const uint32_t *probe_rows, 
 
 /* ---- Probing ---- */
 
-/* Emits the probe rows that the rule wants alone. `mask` selects the `misses` without a partner. */
+/* Emits the probe rows that the rule wants alone. `mask` selects the rows without a partner, and
+ * `misses` is their number. */
 static void add_probe_rows(sj_probe_cursor *cursor, sj_batch batch, sj_mask mask, size_t misses) {
     const sj_rule *rule = &cursor->session->rule;
     const sj_side side = sj_other(cursor->session->table->side);

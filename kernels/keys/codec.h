@@ -68,9 +68,10 @@ typedef struct {
     sj_field *fields;
     size_t count; /* of the fields */
 
-    size_t width;        /* of a code, in bytes */
-    bool hashed;         /* equal codes need verifying */
-    unsigned dense_bits; /* not 0: a code is the packed word itself, in its highest so many bits */
+    size_t width; /* of a code, in bytes */
+    bool hashed;  /* equal codes need verifying */
+    unsigned
+        dense_bits; /* if not 0, a code is the unmixed packed word, in its top dense_bits bits */
 
     /* See records.h. */
     size_t record_size; /* 0: there are no records */
@@ -83,8 +84,8 @@ typedef struct {
     const bool *misfits;
 } sj_codec;
 
-/* Plans the codes for `count` key columns: those listed or, without a list, the first. Measures the
- * keys on the job's threads. NULL if the join has failed. */
+/* Plans the codes for `count` key columns: those listed or, if `columns` is NULL, 0 to count - 1.
+ * Measures the keys on the job's threads. NULL if the join has failed. */
 sj_codec *sj_codec_plan(const sj_codec_goal *goal, const size_t *columns, size_t count, sj_job *job,
                         sj_arena *arena);
 

@@ -1,7 +1,8 @@
 #include "partition/partitioner.h"
 
 enum {
-    /* A block is about this fraction of its list, which bounds the room left unused. */
+    /* A list has about this many blocks, until they reach SJ_BATCH rows. That bounds the room left
+       unused. */
     BLOCKS_PER_LIST = 8,
     SHORT_LIST = 256, /* rows */
     /* A list's descriptors (sj_block) are allocated several at a time, so that reading the list

@@ -93,7 +93,8 @@ sj_status embedded_join(sj_operator *built, const sj_input *left, embedding how,
     for (size_t chunk = 1; chunk < left->chunks; chunk++)
         shared.first_rows[chunk] =
             shared.first_rows[chunk - 1] + (uint32_t)left->columns[(chunk - 1) * left->keys].length;
-    prober probers[EMBEDDED_THREADS] = {0};
+    prober probers[EMBEDDED_THREADS] = {{&shared}};
+
     for (prober *each = probers; each < probers + how.threads; each++) {
         *each = (prober){&shared, .buffers = {test_allocate(how.capacity * sizeof(uint32_t)),
                                               test_allocate(how.capacity * sizeof(uint32_t))}};

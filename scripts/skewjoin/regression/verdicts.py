@@ -70,12 +70,14 @@ def unpaired(
     mean = math.log(medians[1] / medians[0])
     if min(len(base), len(head)) < LEAST_SAMPLES:
         return Shift(*medians, mean)
-    # Winsorising keeps one disturbed sample from hiding a regression.
-    logs = [stats.mstats.winsorize(np.log(side), (0.2, 0.2)) for side in (base, head)]
-    variances = [float(np.var(side, ddof=1)) / len(side) / 0.6**2 for side in logs]
+    # With five samples or more, winsorising keeps a disturbed one from hiding a regression.
+    # Dividing by 0.6, the share that it leaves unchanged, corrects the standard error.
+
+    logs = [stats.mstats.winsorize(np.log(times), (0.2, 0.2)) for times in (base, head)]
+    variances = [float(np.var(times, ddof=1)) / len(times) / 0.6**2 for times in logs]
     total = sum(variances) + BETWEEN_RUNS**2
     freedom = total**2 / max(
-        sum(v**2 / (len(side) - 1) for v, side in zip(variances, logs, strict=True)), 1e-12
+        sum(v**2 / (len(times) - 1) for v, times in zip(variances, logs, strict=True)), 1e-12
     )
     before, after = yardsticks
     drift = math.log(after / before) if before and after else 0
@@ -85,7 +87,7 @@ def unpaired(
 def paired(rounds: Sequence[tuple[Sequence[float], Sequence[float]]]) -> Shift:
     """The estimate for samples taken in turns. Each round (a pair of processes) is one sample."""
     ratios = [float(np.median(np.log(head) - np.log(base))) for base, head in rounds]
-    medians = (float(np.median([np.median(each[side]) for each in rounds])) for side in (0, 1))
+    medians = (float(np.median([np.median(each[build]) for each in rounds])) for build in (0, 1))
     if len(ratios) < LEAST_SAMPLES:
         return Shift(next(medians), next(medians), float(np.mean(ratios)))
     return Shift(
@@ -132,7 +134,7 @@ def judge(shifts: Mapping[str, Shift], min_effect: float) -> list[Outcome]:
 
 
 def status_of(outcomes: Sequence[Outcome]) -> Exit:
-    """The exit status. It is inconclusive if no cell was compared."""
+    """FAILED on any alarm; otherwise INCONCLUSIVE on any doubt, or with no outcomes at all."""
     verdicts = {outcome.verdict for outcome in outcomes}
     if verdicts & ALARMS:
         return Exit.FAILED
