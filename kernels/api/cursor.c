@@ -207,13 +207,6 @@ static bool emit(sj_cursor *self) {
     return true;
 }
 
-static void copy_rows(uint32_t *to, const uint32_t *from, size_t first, size_t n) {
-    if (from)
-        memcpy(to, from + first, n * sizeof *to);
-    else
-        memset(to, 0xFF, n * sizeof *to); /* SJ_NO_ROW */
-}
-
 sj_status sj_cursor_next(sj_cursor *cursor, uint32_t *left, uint32_t *right, size_t capacity,
                          size_t *count, sj_error *error) {
     if (count)
@@ -231,9 +224,9 @@ sj_status sj_cursor_next(sj_cursor *cursor, uint32_t *left, uint32_t *right, siz
             }
         }
         const size_t n = sj_min(cursor->emitted.count - cursor->copied, capacity - written);
-        copy_rows(left + written, cursor->emitted.rows[SJ_LEFT], cursor->copied, n);
+        sj_copy_rows(left + written, cursor->emitted.rows[SJ_LEFT], cursor->copied, n);
         if (right)
-            copy_rows(right + written, cursor->emitted.rows[SJ_RIGHT], cursor->copied, n);
+            sj_copy_rows(right + written, cursor->emitted.rows[SJ_RIGHT], cursor->copied, n);
         cursor->copied += n;
         written += n;
     }

@@ -107,6 +107,19 @@ sj_status sj_request_init(sj_request *request, sj_context *context, const sj_inp
     return SJ_OK;
 }
 
+sj_request sj_request_for_work(sj_context *context, const sj_options *options, size_t rows) {
+    sj_request request = {.rows = {rows},
+                          .options = *options,
+                          .mode = SJ_COUNT_ONLY,
+                          .strategy = &sj_strategies[sj_exchange_count], /* shared */
+                          .simd = sj_primitives_for(options->isa),
+                          .memory = context->memory,
+                          .caches = context->caches};
+    request.options.dop = 0;
+    choose_parallelism(&request, context);
+    return request;
+}
+
 /* A shared join measures its build side, for short codes and perhaps a dense index. Key records pay
  * only when one shared table is probed.
  *

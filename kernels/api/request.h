@@ -31,6 +31,10 @@ sj_status sj_request_init(sj_request *request, sj_context *context, const sj_inp
                           const sj_input *right, const sj_options *options, sj_mode mode,
                           sj_error *error);
 
+/* A request without inputs, for a step after a join that had these options. It gets the threads
+ * that a join of `rows` rows would. */
+sj_request sj_request_for_work(sj_context *context, const sj_options *options, size_t rows);
+
 /* Whether a join of this kind can have such keys. */
 sj_status sj_check_kind(sj_kind kind, bool nulls_equal, size_t keys, sj_error *error);
 

@@ -2,10 +2,11 @@
  *
  * A key is a column and the dictionaries within it: its levels. Run-end encoding counts as a
  * dictionary, with an entry for each run. */
+#include "arrow/import.h"
+
 #include <stdlib.h>
 
 #include "arrow/decode.h"
-#include "skewjoin/arrow.h"
 
 /* One more level for the values, and another to detect too deep a nesting. */
 enum { LEVELS = SJ_MOST_LEVELS + 2 };
@@ -16,6 +17,7 @@ typedef struct {
     size_t child, depth; /* the key's position in the schema, and the levels in use */
     sj_column levels[LEVELS];
     bool is_runs[LEVELS];
+    atomic_size_t holds; /* beyond the input's own */
 } key_type;
 
 /* The memory that one key of one chunk owns. A "batch" in this file is an Arrow record batch. */
@@ -32,6 +34,7 @@ typedef struct {
     size_t capacity; /* of `columns` and `held`, in chunks */
     sj_column *columns;
     holdings *held;
+    atomic_size_t holds; /* on all keys together, beyond the input's own */
 } imported;
 
 static sj_status out_of_memory(sj_error *error) {
@@ -43,20 +46,28 @@ static const char *name_of(const struct ArrowSchema *field) {
     return field->name ? field->name : "";
 }
 
-static sj_status find_key(const struct ArrowSchema *schema, const char *name, size_t *child,
-                          sj_error *error) {
+const char **sj_schema_names(const struct ArrowSchema *schema) {
+    const char **names = calloc((size_t)schema->n_children + 1, sizeof *names);
+    if (names)
+        for (size_t i = 0; i < (size_t)schema->n_children; i++)
+            names[i] = name_of(schema->children[i]);
+    return names;
+}
+
+sj_status sj_find_name(const char *const *names, size_t count, const char *wanted, size_t *position,
+                       sj_error *error) {
     size_t matches = 0;
-    for (size_t i = 0; i < (size_t)schema->n_children; i++)
-        if (strcmp(name_of(schema->children[i]), name) == 0) {
-            *child = i;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(names[i], wanted) == 0) {
+            *position = i;
             matches++;
         }
     if (matches == 1)
         return SJ_OK;
     sj_refuse(error, SJ_INVALID, "%s named \"%s\"; the columns are",
-              matches ? "several columns are" : "no column is", name);
-    for (int64_t i = 0; i < schema->n_children; i++)
-        sj_error_append(error, "%s \"%s\"", i ? "," : "", name_of(schema->children[i]));
+              matches ? "several columns are" : "no column is", wanted);
+    for (size_t i = 0; i < count; i++)
+        sj_error_append(error, "%s \"%s\"", i ? "," : "", names[i]);
     return SJ_INVALID;
 }
 
@@ -83,26 +94,38 @@ static sj_status read_type(const struct ArrowSchema *field, key_type *key, sj_er
     return SJ_OK;
 }
 
-static sj_status find_keys(imported *self, const struct ArrowSchema *schema,
-                           const char *const *names, size_t keys, sj_error *error) {
-    if (keys == 0 || keys > SJ_MAX_KEYS) {
-        sj_refuse(error, SJ_INVALID, "%zu keys were named; a join takes 1 to %d", keys,
-                  SJ_MAX_KEYS);
-        return SJ_INVALID;
-    }
-    if (strcmp(schema->format, "+s") != 0) {
-        sj_refuse(error, SJ_INVALID, "expected a table, but got a single column");
-        return SJ_INVALID;
-    }
+static sj_status check_table(const struct ArrowSchema *schema, sj_error *error) {
+    return strcmp(schema->format, "+s") == 0
+               ? SJ_OK
+               : sj_refuse(error, SJ_INVALID, "expected a table, but got a single column");
+}
+
+static sj_status find_keys(const struct ArrowSchema *schema, const char *const *names, size_t keys,
+                           size_t *positions, sj_error *error) {
+    if (keys == 0 || keys > SJ_MAX_KEYS)
+        return sj_refuse(error, SJ_INVALID, "%zu keys were named; a join takes 1 to %d", keys,
+                         SJ_MAX_KEYS);
+    const char **all = sj_schema_names(schema);
+    if (!all)
+        return out_of_memory(error);
+    sj_status status = SJ_OK;
+
+    for (size_t key = 0; status == SJ_OK && key < keys; key++)
+        status = sj_find_name(all, (size_t)schema->n_children, names[key], &positions[key], error);
+    free((void *)all);
+    return status;
+}
+
+static sj_status read_types(imported *self, const struct ArrowSchema *schema,
+                            const size_t *positions, size_t keys, sj_error *error) {
     if (!(self->types = calloc(keys, sizeof *self->types)))
         return out_of_memory(error);
     self->input.keys = keys;
     sj_status status = SJ_OK;
     for (size_t key = 0; status == SJ_OK && key < keys; key++) {
         key_type *type = &self->types[key];
-        status = find_key(schema, names[key], &type->child, error);
-        if (status == SJ_OK)
-            status = read_type(schema->children[type->child], type, error);
+        type->child = positions ? positions[key] : key;
+        status = read_type(schema->children[type->child], type, error);
     }
     return status;
 }
@@ -261,17 +284,32 @@ static sj_status stream_failure(struct ArrowArrayStream *stream, int code, sj_er
                      message ? message : strerror(code));
 }
 
-static sj_status read_stream(imported *self, struct ArrowArrayStream *stream,
-                             const char *const *names, size_t keys, sj_error *error) {
+sj_status sj_import_open(struct ArrowArrayStream *stream, sj_input **input, sj_error *error) {
+    imported *self = calloc(1, sizeof *self);
+    *input = (sj_input *)self;
+    if (!self)
+        return out_of_memory(error);
     if (!stream->release)
         return sj_refuse(error, SJ_INVALID, "the Arrow stream has been released already");
-    int code = stream->get_schema(stream, &self->schema);
-    if (code)
-        return stream_failure(stream, code, error);
-    sj_status status = find_keys(self, &self->schema, names, keys, error);
+    const int code = stream->get_schema(stream, &self->schema);
+    return code ? stream_failure(stream, code, error) : check_table(&self->schema, error);
+}
+
+const struct ArrowSchema *sj_import_schema(const sj_input *input) {
+    return &((const imported *)input)->schema;
+}
+
+const struct ArrowSchema *sj_import_field(const sj_input *input, size_t column) {
+    return sj_import_schema(input)->children[((const imported *)input)->types[column].child];
+}
+
+sj_status sj_import_read(sj_input *input, struct ArrowArrayStream *stream, const size_t *positions,
+                         size_t count, sj_error *error) {
+    imported *self = (imported *)input;
+    sj_status status = read_types(self, &self->schema, positions, count, error);
     while (status == SJ_OK) {
         struct ArrowArray batch = {0};
-        code = stream->get_next(stream, &batch);
+        const int code = stream->get_next(stream, &batch);
         if (code)
             return stream_failure(stream, code, error);
         if (!batch.release)
@@ -285,48 +323,83 @@ static sj_status read_stream(imported *self, struct ArrowArrayStream *stream,
 }
 
 /* Hands the input to the caller or, after a failure, releases it. */
-static sj_status finish(imported *self, sj_status status, sj_input **input) {
-    *input = status == SJ_OK ? &self->input : NULL;
+static sj_status finish(sj_input *made, sj_status status, sj_input **input) {
+    *input = status == SJ_OK ? made : NULL;
     if (status != SJ_OK)
-        sj_input_release((sj_input *)self);
+        sj_input_release(made);
     return status;
 }
 
 sj_status sj_input_from_stream(struct ArrowArrayStream *stream, const char *const *names,
                                size_t keys, sj_input **input, sj_error *error) {
-    imported *self = calloc(1, sizeof *self);
-    return finish(self, self ? read_stream(self, stream, names, keys, error) : out_of_memory(error),
-                  input);
+    size_t positions[SJ_MAX_KEYS] = {0};
+    sj_input *made = NULL;
+    sj_status status = sj_import_open(stream, &made, error);
+    if (status == SJ_OK)
+        status = find_keys(sj_import_schema(made), names, keys, positions, error);
+    if (status == SJ_OK)
+        status = sj_import_read(made, stream, positions, keys, error);
+    return finish(made, status, input);
 }
 
 sj_status sj_input_from_batch(const struct ArrowSchema *schema, const struct ArrowArray *batch,
                               const char *const *names, size_t keys, sj_input **input,
                               sj_error *error) {
+    size_t positions[SJ_MAX_KEYS] = {0};
     imported *self = calloc(1, sizeof *self);
-    sj_status status = self ? find_keys(self, schema, names, keys, error) : out_of_memory(error);
+    sj_status status = self ? check_table(schema, error) : out_of_memory(error);
+    if (status == SJ_OK)
+        status = find_keys(schema, names, keys, positions, error);
+    if (status == SJ_OK)
+        status = read_types(self, schema, positions, keys, error);
     if (status == SJ_OK)
         status = add_batch(self, schema, batch, error);
-    return finish(self, status, input);
+    return finish((sj_input *)self, status, input);
 }
 
-void sj_input_release(sj_input *input) {
-    imported *self = (imported *)input;
-    if (!self)
+/* ---- Lifetimes. The last to let go of a key frees its arrays, and the last of all frees the rest.
+ * ---- */
+
+static void drop_key(imported *self, size_t key) {
+    if (atomic_fetch_sub(&self->types[key].holds, 1) > 0)
         return;
-    for (size_t i = 0; i < input->chunks * input->keys; i++) {
-        holdings *held = &self->held[i];
+    for (size_t chunk = 0; chunk < self->input.chunks; chunk++) {
+        holdings *held = &self->held[chunk * self->input.keys + key];
         if (held->array.release)
             held->array.release(&held->array);
         free(held->dictionaries);
         free(held->validity);
     }
-    for (size_t key = 0; key < input->keys; key++)
-        for (size_t level = 0; level < self->types[key].depth; level++)
-            free((void *)self->types[key].levels[level].extension);
+    for (size_t level = 0; level < self->types[key].depth; level++)
+        free((void *)self->types[key].levels[level].extension);
+}
+
+static void drop_input(imported *self) {
+    if (atomic_fetch_sub(&self->holds, 1) > 0)
+        return;
     if (self->schema.release)
         self->schema.release(&self->schema);
     free(self->types);
     free(self->columns);
     free(self->held);
     free(self);
+}
+
+void sj_import_hold(const sj_input *input, size_t column) {
+    imported *self = (imported *)input;
+    atomic_fetch_add(&self->types[column].holds, 1);
+    atomic_fetch_add(&self->holds, 1);
+}
+
+void sj_import_drop(const sj_input *input, size_t column) {
+    drop_key((imported *)input, column);
+    drop_input((imported *)input);
+}
+
+void sj_input_release(sj_input *input) {
+    if (!input)
+        return;
+    for (size_t key = 0; key < input->keys; key++)
+        drop_key((imported *)input, key);
+    drop_input((imported *)input);
 }

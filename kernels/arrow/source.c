@@ -6,7 +6,7 @@ static bool same_text(const char *a, const char *b) {
     return a == b || (a && b && strcmp(a, b) == 0);
 }
 
-static bool same_type(const sj_column *a, const sj_column *b) {
+bool sj_same_type(const sj_column *a, const sj_column *b) {
     for (; a && b; a = a->dictionary, b = b->dictionary)
         if (!same_text(a->format, b->format) || !same_text(a->extension, b->extension))
             return false;
@@ -47,7 +47,7 @@ static bool runs_ascend(const sj_column *column, size_t width) {
 /* What is wrong with one chunk of a column, or NULL. */
 static const char *chunk_fault(const sj_column *column, const sj_column *first, size_t length,
                                const sj_type *type) {
-    if (!same_type(column, first))
+    if (!sj_same_type(column, first))
         return "changes its type";
     if (column->length != length)
         return "differs in length from the first key";
@@ -64,6 +64,18 @@ static const char *chunk_fault(const sj_column *column, const sj_column *first, 
     return has_negative_size(column, type->values) ? "ends at a negative offset" : NULL;
 }
 
+const char *sj_column_fault(const sj_input *input, size_t column, const sj_type *type,
+                            size_t *chunk) {
+    for (*chunk = 0; *chunk < input->chunks; ++*chunk) {
+        const sj_column *columns = &input->columns[*chunk * input->keys];
+        const char *fault =
+            chunk_fault(&columns[column], &input->columns[column], columns->length, type);
+        if (fault)
+            return fault;
+    }
+    return NULL;
+}
+
 static sj_status check_key(const sj_input *input, size_t key, const char *side, sj_error *error) {
     const sj_column *first = &input->columns[key];
     for (const sj_column *level = first; level; level = level->dictionary)
@@ -73,14 +85,11 @@ static sj_status check_key(const sj_input *input, size_t key, const char *side, 
     if (!sj_type_of(first, &type))
         return sj_refuse(error, SJ_BAD_TYPE, "%s key %zu has a type that cannot be joined: %s",
                          side, key + 1, type.name);
-    for (size_t chunk = 0; chunk < input->chunks; chunk++) {
-        const sj_column *columns = &input->columns[chunk * input->keys];
-        const char *fault = chunk_fault(&columns[key], first, columns->length, &type);
-        if (fault)
-            return sj_refuse(error, SJ_INVALID, "%s key %zu %s in chunk %zu", side, key + 1, fault,
-                             chunk + 1);
-    }
-    return SJ_OK;
+    size_t chunk = 0;
+    const char *fault = sj_column_fault(input, key, &type, &chunk);
+    return fault ? sj_refuse(error, SJ_INVALID, "%s key %zu %s in chunk %zu", side, key + 1, fault,
+                             chunk + 1)
+                 : SJ_OK;
 }
 
 sj_status sj_source_check(const sj_input *input, sj_side side, size_t *rows, sj_error *error) {
@@ -102,6 +111,25 @@ sj_status sj_source_check(const sj_input *input, sj_side side, size_t *rows, sj_
     for (size_t key = 0; status == SJ_OK && key < input->keys; key++)
         status = check_key(input, key, name, error);
     return status;
+}
+
+size_t sj_input_rows(const sj_input *input) {
+    size_t rows = 0;
+    for (size_t chunk = 0; chunk < input->chunks; chunk++)
+        rows += input->columns[chunk * input->keys].length;
+    return rows;
+}
+
+bool sj_same_buffers(const sj_column *a, const sj_column *b, sj_layout layout) {
+    if (layout == SJ_LAYOUT_VIEWS && a->data_count != b->data_count)
+        return false;
+    const size_t buffers = layout == SJ_LAYOUT_VIEWS ? a->data_count : layout == SJ_LAYOUT_OFFSETS;
+    return !buffers || memcmp(a->data, b->data, buffers * sizeof *a->data) == 0;
+}
+
+bool sj_same_dictionary(const sj_column *a, const sj_column *b, sj_layout layout) {
+    return a->values == b->values && a->validity == b->validity && a->offset == b->offset &&
+           a->length == b->length && (!a->length || sj_same_buffers(a, b, layout));
 }
 
 bool sj_source_init(sj_source *source, const sj_input *input, sj_arena *arena) {

@@ -1,6 +1,7 @@
 /* A source: one side's input, checked, with an index from row numbers to chunks. */
 #pragma once
 
+#include "arrow/type.h"
 #include "base/arena.h"
 
 typedef struct {
@@ -17,6 +18,20 @@ SJ_INLINE const char *sj_side_name(sj_side side) {
 
 /* Checks all that can be checked without reading each row, and counts the rows. */
 sj_status sj_source_check(const sj_input *input, sj_side side, size_t *rows, sj_error *error);
+
+/* The same for one column, whose type this is. Returns NULL, or what is wrong with the chunk
+ * *chunk. */
+const char *sj_column_fault(const sj_input *input, size_t column, const sj_type *type,
+                            size_t *chunk);
+
+size_t sj_input_rows(const sj_input *input);
+bool sj_same_type(const sj_column *a, const sj_column *b);
+
+/* Whether two chunks have their strings' bytes in the same buffers, and whether two dictionaries
+ * are the same. Both compare addresses only: chunks that share these usually each have their own
+ * sj_column. */
+bool sj_same_buffers(const sj_column *a, const sj_column *b, sj_layout layout);
+bool sj_same_dictionary(const sj_column *a, const sj_column *b, sj_layout layout);
 
 bool sj_source_init(sj_source *source, const sj_input *input, sj_arena *arena);
 

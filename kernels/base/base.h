@@ -45,6 +45,11 @@ typedef union {
     uint64_t wide[SJ_BATCH + SJ_SLACK];
 } sj_codes;
 
+/* The positions from `begin` to `end - 1`. */
+typedef struct {
+    size_t begin, end;
+} sj_range;
+
 SJ_INLINE size_t sj_min(size_t a, size_t b) {
     return a < b ? a : b;
 }
@@ -117,6 +122,14 @@ SJ_INLINE void sj_set_code(void *codes, size_t i, size_t width, uint64_t code) {
 }
 
 /* A batch with nothing further to prefetch. */
+/* Copies n row numbers from position `first` on. If `from` is NULL, they are all SJ_NO_ROW. */
+SJ_INLINE void sj_copy_rows(uint32_t *to, const uint32_t *from, size_t first, size_t n) {
+    if (from)
+        memcpy(to, from + first, n * sizeof *to);
+    else
+        memset(to, 0xFF, n * sizeof *to);
+}
+
 SJ_INLINE sj_batch sj_batch_of(const void *codes, const uint32_t *rows, size_t count) {
     return (sj_batch){codes, rows, count, {codes, 0}};
 }

@@ -29,14 +29,6 @@ static bool add_chunk(sj_intermediate *self, sj_intermediate_part *part) {
     return true;
 }
 
-/* Writes padding if `from` is NULL. */
-static void copy_numbers(uint32_t *to, const uint32_t *from, size_t first, size_t n) {
-    if (from)
-        memcpy(to, from + first, n * sizeof *to);
-    else
-        memset(to, 0xFF, n * sizeof *to);
-}
-
 /* For each of n rows of the earlier intermediate, copies its row number in every table. The tables
  * are `stride` apart in `to`. */
 static void look_up_earlier(const sj_intermediate *earlier, const uint32_t *rows, size_t n,
@@ -77,8 +69,8 @@ bool sj_intermediate_add(void *state, const sj_pairs *pairs, unsigned worker) {
             look_up_earlier(self->earlier, pairs->left + done, n, to, chunk->capacity);
         else
             for (size_t table = 0; table < last; table++)
-                copy_numbers(to + table * chunk->capacity, pairs->left, done, n);
-        copy_numbers(to + last * chunk->capacity, pairs->right, done, n);
+                sj_copy_rows(to + table * chunk->capacity, pairs->left, done, n);
+        sj_copy_rows(to + last * chunk->capacity, pairs->right, done, n);
         for (size_t table = 0; table <= last; table++)
             mark_padding(chunk, table, n);
         chunk->count += n;

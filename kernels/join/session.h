@@ -24,10 +24,6 @@ bool sj_probe_session_init(sj_probe_session *session, const sj_table *table, con
                            unsigned threads, bool marks_by_row, sj_arena *arena);
 
 /* The marks are cleared and finished in as many segments as the table has, which lets threads share
- * that work. A segment's marks are those from `begin` to `end - 1`. */
-typedef struct {
-    size_t begin, end;
-} sj_range;
-
+ * that work. */
 sj_range sj_probe_session_segment(const sj_probe_session *session, size_t segment);
 void sj_probe_session_clear(const sj_probe_session *session, size_t segment);

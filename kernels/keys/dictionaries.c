@@ -5,17 +5,6 @@
  * thread has more than this many rows for each entry. */
 enum { LEAST_ROWS_PER_ENTRY = 2 };
 
-/* Compares buffers, because chunks that share a dictionary usually each have their own sj_column
- * for it. */
-static bool same_dictionary(const sj_column *a, const sj_column *b, sj_layout layout) {
-    const bool same = a->values == b->values && a->validity == b->validity &&
-                      a->offset == b->offset && a->length == b->length &&
-                      (layout != SJ_LAYOUT_VIEWS || a->data_count == b->data_count);
-    const size_t buffers = layout == SJ_LAYOUT_VIEWS ? a->data_count : layout == SJ_LAYOUT_OFFSETS;
-    return same &&
-           (!a->length || !buffers || memcmp(a->data, b->data, buffers * sizeof *a->data) == 0);
-}
-
 /* Returns the word of each entry, or NULL if an entry is faulty. The rows are then encoded one by
  * one, since a faulty entry is an error only if a row picks it. */
 static const uint64_t *encode_entries(const sj_codec *codec, const sj_field *field, sj_side side,
@@ -50,8 +39,7 @@ static const uint64_t **encode_column(const sj_codec *codec, const sj_field *fie
     for (size_t first = 0, end = 1; first < chunks; first = end++) {
         const sj_column *dictionary = sj_innermost(sj_source_column(source, first, column));
         while (end < chunks &&
-               same_dictionary(dictionary, sj_innermost(sj_source_column(source, end, column)),
-                               layout))
+sj_same_dictionary(dictionary, sj_innermost(sj_source_column(source, end, column)), layout))
             end++;
         const size_t rows = source->starts[end] - source->starts[first];
         if (dictionary->length >= rows / threads / LEAST_ROWS_PER_ENTRY)

@@ -98,6 +98,17 @@ static void pack(size_t width, const void *keys, size_t n, const sj_packing *how
 SJ_INLINE void range_body(size_t width, const void *keys, size_t n, uint64_t bias,
                           uint64_t bounds[2]) {
     uint64_t low = bounds[0], high = bounds[1];
+    if (width == 4 && n) { /* in 32-bit lanes, which have instructions for this */
+        uint32_t least = UINT32_MAX, most = 0;
+        for (size_t i = 0; i < n; i++) {
+            const uint32_t key = (uint32_t)sj_load(keys, i, 4) ^ (uint32_t)bias;
+            least = key < least ? key : least;
+            most = key > most ? key : most;
+        }
+        bounds[0] = sj_min(low, least);
+        bounds[1] = sj_max(high, most);
+        return;
+    }
     for (size_t i = 0; i < n; i++) {
         const uint64_t key = sj_load(keys, i, width) ^ bias;
         low = sj_min(low, key);

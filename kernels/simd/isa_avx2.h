@@ -84,6 +84,18 @@ SJ_INLINE void stream_word(uint32_t *to, uint32_t value) {
     simde_mm_stream_si32((int32_t *)to, (int32_t)value);
 }
 
+/* `width` is 4, 8 or a multiple of 16, and `to` is aligned to it or to 16. */
+SJ_INLINE void stream_value(void *to, const void *from, size_t width) {
+    if (width == 4)
+        stream_word(to, (uint32_t)sj_load(from, 0, 4));
+    else if (width == 8)
+        simde_mm_stream_si64(to, (int64_t)sj_load(from, 0, 8));
+    else
+        for (size_t i = 0; i < width / 16; i++)
+            simde_mm_stream_si128((simde__m128i *)to + i,
+                                  simde_mm_loadu_si128(sj_advance(from, i, 16)));
+}
+
 static inline void stream_fence(void) {
     simde_mm_sfence();
 }

@@ -93,3 +93,20 @@ typedef struct sj_scatter {
     bool (*extend)(struct sj_scatter *scatter, uint32_t destination);
     bool streaming; /* bypass the cache, which the output will not fit */
 } sj_scatter;
+
+/* Values to gather. Value i is at bases[chunks[i]] + rows[i] * stride. Both arrays may be read
+ * SJ_LEAD elements past the last value. */
+typedef struct {
+    const uintptr_t *bases;
+    const uint32_t *chunks; /* NULL: all are 0 */
+    const uint32_t *rows;
+    size_t width, stride;
+    bool scattered; /* the values are worth prefetching */
+    bool streaming; /* they are written past the cache, to an address that is aligned to 16 */
+} sj_take;
+
+/* `chunked` says whether from.chunks is set. */
+SJ_INLINE const char *sj_take_address(bool chunked, sj_take from, size_t i) {
+    const uintptr_t base = from.bases[chunked ? from.chunks[i] : 0];
+    return (const char *)(base + from.rows[i] * from.stride); // NOLINT(performance-no-int-to-ptr)
+}

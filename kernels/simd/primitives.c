@@ -9,6 +9,7 @@
 #include "simd/lookup.h"
 #include "simd/scatter.h"
 #include "simd/select.h"
+#include "simd/take.h"
 
 const sj_primitives THIS_TABLE = {
     .isa = THIS_ISA,
@@ -28,6 +29,7 @@ const sj_primitives THIS_TABLE = {
     .probe = probe,
     .gather = gather,
     .expand = expand,
+    .take = take,
     .stream = stream,
     .fence = stream_fence,
 };

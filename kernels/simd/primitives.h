@@ -63,6 +63,10 @@ typedef struct {
      * the copy visible to other threads. */
     void (*stream)(uint32_t *to, const uint32_t *from, size_t n);
     void (*fence)(void);
+
+    /* -- Payload (take.h) -- */
+    /* Gathers any n values, with no slack. */
+    void (*take)(const sj_take *from, size_t n, void *to);
 } sj_primitives;
 
 /* NULL if this build or CPU lacks the instruction set. SJ_ISA_AUTO gives the best. */

@@ -31,6 +31,7 @@ tests = {
   'primitives': [],
   'random': [],
   'resources': ['-Wl,--wrap=pthread_create', '-Wl,--wrap=hwloc_set_thread_cpubind'],
+  'tables': [],
 }
 foreach name, link_args : tests
   program = executable(

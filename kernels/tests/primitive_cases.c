@@ -171,6 +171,20 @@ static void run_stream(fixture *self) {
     self->simd->fence();
 }
 
+static void run_take(fixture *self) {
+    const uintptr_t base = (uintptr_t)self->runs;
+    const sj_take from = {&base,
+                          NULL,
+                          self->positions + self->first,
+                          self->width,
+                          .stride = 1,
+                          .scattered = self->n % 3,
+                          .streaming = self->n % 2 == 0};
+    self->out_bytes = self->n * self->width;
+    self->simd->take(&from, self->n, &self->out);
+    self->simd->fence();
+}
+
 const primitive_case PRIMITIVE_CASES[] = {
     {"hash", run_hash, 2, 0},
     {"rebase", run_rebase, 1, 4},
@@ -189,6 +203,8 @@ const primitive_case PRIMITIVE_CASES[] = {
     {"gather", run_gather, 1, 8},
     {"expand", run_expand, 0, 12},
     {"stream", run_stream, 0, 8},
+    {"take", run_take, 2, 4},
+
     {0},
 };
 

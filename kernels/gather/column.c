@@ -1,0 +1,271 @@
+#include "gather/column.h"
+
+#include "arrow/decode.h"
+
+void *sj_gatherer_allocate(sj_gatherer *gatherer, size_t size, size_t more) {
+    enum { LEAST_SLAB = 1 << 10, MOST_AHEAD = 32 << 20 };
+    const size_t padded = sj_round_up(size + 1, SJ_LINE);
+    pthread_mutex_lock(&gatherer->mutex);
+    if (padded > gatherer->room) {
+        const size_t wanted = sj_max(padded + sj_min(more, MOST_AHEAD), LEAST_SLAB);
+        sj_slab *slab = sj_budget_take(&gatherer->team->budget, wanted, -1);
+        gatherer->room = slab ? slab->size : 0;
+        gatherer->free = slab ? sj_slab_use(slab) : NULL;
+        if (slab)
+            sj_slab_move(&slab, &gatherer->output->slabs);
+    }
+    char *block = gatherer->free;
+    if (block) {
+        gatherer->free += padded;
+        gatherer->room -= padded;
+    }
+    pthread_mutex_unlock(&gatherer->mutex);
+    return block;
+}
+
+void sj_gatherer_fail(const sj_gatherer *gatherer, const char *fault) {
+    sj_fail(&gatherer->team->job.outcome, SJ_INVALID, "column \"%s\" %s", gatherer->name, fault);
+}
+
+/* ---- Opening ---- */
+
+/* A string view points into one of its chunk's buffers. The output shares the buffers of all the
+ * chunks, so only the views are copied. Neighbouring chunks are often slices of one array, with one
+ * list. */
+static void share_buffers(sj_gatherer *self) {
+    const sj_column *last = NULL;
+    size_t count = 0;
+    for (sj_input_chunk *chunk = self->chunks; chunk < self->chunks + self->chunk_count; chunk++) {
+        const sj_column *column = chunk->column;
+        if (!last || !sj_same_buffers(last, column, SJ_LAYOUT_VIEWS))
+            count += column->data_count;
+        chunk->first_buffer = column->data_count ? (uint32_t)(count - column->data_count) : 0;
+        self->rewrites |= chunk->first_buffer > 0;
+        last = column;
+    }
+    const void **data = sj_gatherer_allocate(self, count * sizeof *data, count * sizeof(int64_t));
+    int64_t *sizes = sj_gatherer_allocate(self, count * sizeof *sizes, 0);
+    if (!data || !sizes)
+        return;
+    for (sj_input_chunk *chunk = self->chunks; chunk < self->chunks + self->chunk_count; chunk++)
+        for (size_t i = 0; i < chunk->column->data_count; i++) {
+            data[chunk->first_buffer + i] = chunk->column->data[i];
+            sizes[chunk->first_buffer + i] = chunk->column->data_sizes[i];
+        }
+    self->whole.data = data;
+    self->whole.data_sizes = sizes;
+    self->whole.data_count = count;
+}
+
+static bool find_bases(sj_gatherer *self) {
+    static const uint64_t ZEROS[2];
+    static const void *const NO_DATA[] = {ZEROS};
+    static const sj_column MISSING = {"", 1, ZEROS, (const uint8_t *)ZEROS, .data = NO_DATA};
+    sj_arena *arena = &self->team->arena;
+    const size_t width = self->storage.width;
+    const void *padding = self->padding ? self->padding : sj_arena_zeroed(arena, 2 * width);
+    self->bases = sj_arena_allocate(arena, (self->chunk_count + 1) * sizeof *self->bases);
+    if (!padding || !self->bases)
+        return false;
+    for (size_t i = 0; i < self->chunk_count; i++) {
+        self->bases[i] = (uintptr_t)self->chunks[i].column->values + self->chunks[i].shift * width;
+        self->has_nulls |= self->chunks[i].column->validity != NULL;
+    }
+    self->chunks[self->chunk_count] = (sj_input_chunk){.column = &MISSING};
+    self->bases[self->chunk_count] = (uintptr_t)padding;
+    return true;
+}
+
+static bool create_output(sj_gatherer *self) {
+    const sj_column *first = self->chunks->column;
+    sj_type type;
+    sj_type_of(first, &type);
+    self->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    self->storage = first->dictionary ? type.indices[0] : type.values;
+    self->whole = (sj_column){first->format, .length = self->rows};
+    if (!(self->output = sj_owned_column_create(self->team->budget.memory))) {
+        sj_fail(&self->team->job.outcome, SJ_NO_MEMORY, "out of memory making a column");
+        return false;
+    }
+    self->output->storage = self->storage;
+    self->output->dictionary = type.values;
+    return true;
+}
+
+bool sj_gatherer_share(sj_gatherer *gatherer) {
+    sj_column *chunks =
+        create_output(gatherer)
+            ? sj_gatherer_allocate(gatherer, gatherer->chunk_count * sizeof *chunks, 0)
+            : NULL;
+    if (!chunks)
+        return false;
+    for (size_t i = 0; i < gatherer->chunk_count; i++)
+        chunks[i] = *gatherer->chunks[i].column;
+    gatherer->output->chunks = chunks;
+    gatherer->output->chunk_count = gatherer->chunk_count;
+    return true;
+}
+
+bool sj_gatherer_open(sj_gatherer *gatherer) {
+    sj_team *team = gatherer->team;
+    if (!create_output(gatherer) || !find_bases(gatherer))
+        return false;
+    const sj_owned_column *output = gatherer->output;
+    if (gatherer->chunks->column->dictionary)
+        sj_unify_dictionaries(gatherer);
+
+    const sj_layout layout = output->storage.layout;
+    const size_t bitmap_bytes = sj_divide_up(gatherer->rows, 8);
+    const size_t bytes =
+        layout == SJ_LAYOUT_BITS ? bitmap_bytes : gatherer->rows * output->storage.width;
+    if (layout == SJ_LAYOUT_OFFSETS)
+        gatherer->morsel_chunks = sj_arena_zeroed(
+            &team->arena, sj_divide_up(gatherer->rows, SJ_GATHER_MORSEL) * sizeof(void *));
+    else
+        gatherer->whole.values = sj_gatherer_allocate(gatherer, bytes, 0);
+    if ((gatherer->has_nulls || gatherer->padded) && layout != SJ_LAYOUT_NONE)
+        gatherer->whole.validity = sj_gatherer_allocate(gatherer, bitmap_bytes, 0);
+    if (layout == SJ_LAYOUT_VIEWS)
+        share_buffers(gatherer);
+    return !sj_failed(&team->job.outcome);
+}
+
+bool sj_gatherer_borrows(const sj_gatherer *gatherer) {
+    return gatherer->whole.data_count || gatherer->whole.dictionary;
+}
+
+/* ---- Bits ---- */
+
+/* A chunk without a validity bitmap has no NULLs. */
+SJ_INLINE unsigned bit_of(const sj_input_chunk *chunk, bool of_validity, uint32_t row) {
+    const uint8_t *bits = of_validity ? chunk->column->validity : chunk->column->values;
+    return !bits || sj_bit(bits, row + chunk->shift);
+}
+
+SJ_INLINE void gather_bits_body(bool one_chunk, bool of_validity, const sj_input_chunk *chunks,
+                                const sj_locations *locations, uint8_t *restrict to) {
+    const sj_input_chunk *only = &chunks[one_chunk ? locations->chunk : 0];
+    for (size_t first = 0; first < locations->count; first += 8) {
+        unsigned byte = 0;
+#pragma GCC unroll 8
+        for (size_t i = first; i < sj_min(first + 8, locations->count); i++)
+            byte |= bit_of(one_chunk ? only : &chunks[locations->chunks[i]], of_validity,
+                           locations->rows[i])
+                    << i % 8;
+        to[first / 8] = (uint8_t)byte;
+    }
+}
+
+SJ_INLINE void gather_bits(const sj_gatherer *self, bool of_validity, const sj_locations *locations,
+                           const void *to) {
+    if (locations->one_chunk)
+        gather_bits_body(true, of_validity, self->chunks, locations, (uint8_t *)to);
+    else
+        gather_bits_body(false, of_validity, self->chunks, locations, (uint8_t *)to);
+}
+
+void sj_gather_validity(const sj_gatherer *gatherer, const sj_locations *locations, size_t first) {
+    if (!gatherer->whole.validity)
+        return;
+    uint8_t *to = (uint8_t *)gatherer->whole.validity + first / 8;
+    const size_t bytes = sj_divide_up(locations->count, 8);
+    if (gatherer->has_nulls)
+        gather_bits(gatherer, true, locations, to);
+    else if (locations->padded)
+        memcpy(to, locations->present, bytes);
+    else
+        memset(to, 0xFF, bytes);
+}
+
+/* ---- Values of a fixed width ---- */
+
+/* A view is its size, then 4 bytes of the string, and then either the rest or its buffer and
+ * offset. */
+static void renumber_buffers(const sj_gatherer *self, const sj_locations *locations, size_t first,
+                             size_t n, uint32_t *views) {
+    for (size_t i = 0; i < n; i++) {
+        const uint32_t first_buffer = self->chunks[sj_chunk_of(locations, first + i)].first_buffer;
+        views[4 * i + 2] += views[4 * i] > INLINE_VIEW_BYTES ? first_buffer : 0;
+    }
+}
+
+static void renumber_entries(const sj_gatherer *self, const sj_locations *locations, size_t first,
+                             size_t n, const void *indices, void *to) {
+    uint64_t words[SJ_BATCH];
+    const size_t width = self->output->storage.width;
+    sj_read_words(self->storage, indices, 0, NULL, n, words);
+    for (size_t i = 0; i < n; i++) {
+        const sj_input_chunk *chunk = &self->chunks[sj_chunk_of(locations, first + i)];
+        const bool in_range = chunk->entries && words[i] < chunk->column->dictionary->length;
+        /* The index under a NULL is arbitrary. */
+        if (SJ_UNLIKELY(!in_range && bit_of(chunk, true, locations->rows[first + i])))
+            sj_gatherer_fail(self, "is malformed: a dictionary index is out of bounds");
+        const uint32_t entry = in_range ? chunk->entries[words[i]] : 0;
+        if (width == 4)
+            sj_store(to, i, 4, entry);
+        else
+            sj_store(to, i, width, entry);
+    }
+}
+
+void sj_gather_values(const sj_gatherer *gatherer, const sj_locations *locations, size_t first,
+                      size_t n, void *to, bool streaming) {
+    const sj_primitives *simd = gatherer->team->sink.simd;
+    const size_t width = gatherer->storage.width;
+    sj_take from = sj_take_from(locations, first, gatherer->bases, width, width);
+    from.scattered = gatherer->scattered;
+    from.streaming = streaming && !gatherer->rewrites;
+    if (!gatherer->rewrites) {
+        simd->take(&from, n, to);
+        return;
+    }
+    _Alignas(SJ_LINE) uint32_t taken[4 * SJ_BATCH];
+    for (size_t done = 0; done < n; done += SJ_BATCH) {
+        const size_t part = sj_min(n - done, SJ_BATCH);
+        char *out = (char *)to + done * gatherer->output->storage.width;
+        from.rows = locations->rows + first + done;
+        from.chunks = locations->one_chunk ? NULL : locations->chunks + first + done;
+        simd->take(&from, part, taken);
+        if (gatherer->whole.dictionary) {
+            renumber_entries(gatherer, locations, first + done, part, taken, out);
+            continue;
+        }
+        renumber_buffers(gatherer, locations, first + done, part, taken);
+        if (streaming)
+            simd->stream((uint32_t *)out, taken, 4 * part);
+        else
+            memcpy(out, taken, part * width);
+    }
+}
+
+void sj_gather_rows(sj_gatherer *gatherer, const sj_locations *locations, size_t first,
+                    sj_thread *thread) {
+    const sj_storage storage = gatherer->output->storage;
+    char *values = (char *)gatherer->whole.values;
+    sj_gather_validity(gatherer, locations, first);
+    if (storage.layout == SJ_LAYOUT_OFFSETS)
+        sj_gather_strings(gatherer, locations, first, thread);
+    else if (storage.layout == SJ_LAYOUT_BITS)
+        gather_bits(gatherer, false, locations, values + first / 8);
+    else if (storage.width)
+        sj_gather_values(gatherer, locations, 0, locations->count, values + first * storage.width,
+                         gatherer->streaming);
+}
+
+void sj_gatherer_finish(sj_gatherer *gatherer) {
+    const size_t morsels =
+        gatherer->morsel_chunks ? sj_divide_up(gatherer->rows, SJ_GATHER_MORSEL) : 0;
+    size_t count = 0;
+    for (size_t m = 0; m < morsels; m++)
+        for (const sj_output_chunk *chunk = gatherer->morsel_chunks[m]; chunk; chunk = chunk->next)
+            count++;
+    sj_column *chunks = sj_gatherer_allocate(gatherer, sj_max(count, 1) * sizeof *chunks, 0);
+    if (!chunks)
+        return;
+    gatherer->output->chunks = chunks;
+    gatherer->output->chunk_count = sj_max(count, 1);
+    *chunks = gatherer->whole;
+    for (size_t m = 0; m < morsels; m++)
+        for (const sj_output_chunk *chunk = gatherer->morsel_chunks[m]; chunk; chunk = chunk->next)
+            *chunks++ = chunk->column;
+}

@@ -1,0 +1,50 @@
+/* Gathering: from a join's pairs and the two sides' other columns, their payload, to the joined
+ * table.
+ *
+ *   1. The pairs are put in a good order (arrange.c).
+ *   2. A column whose rows are unchanged is shared. Each other one is opened (column.c).
+ *   3. If the smaller side will be read at random, it is packed into rows (pack.c).
+ *   4. Threads take morsels of output rows, locate them (locate.c), and gather every column. */
+#pragma once
+
+#include "arrow/export.h"
+#include "join/team.h"
+
+#define SJ_NO_COLUMN SIZE_MAX
+#define SJ_ROW_NUMBERS (SIZE_MAX - 1) /* as a column: the side's row numbers, as uint32 */
+
+/* One column of the joined table. */
+typedef struct {
+    /* By side: a column of its payload, or SJ_NO_COLUMN. If there are two, of one type, a row has
+     * the left one's value, or the right one's if it has no left row. */
+    size_t from[2];
+    const char *name; /* for messages */
+    /* For a column of fixed width, the value to store in a padded row. Default: zeros. */
+    const void *padding;
+
+} sj_output_column;
+
+typedef struct {
+    /* By side, row for row with the join's keys. NULL for a side that gives no column. */
+    const sj_input *payloads[2];
+
+    bool imported; /* they come from sj_import_read, and the output keeps them alive */
+    const sj_output_column *columns;
+    size_t count;
+    bool keep_order; /* the rows come in the left side's order, and those without one last */
+} sj_gather_plan;
+
+typedef struct {
+    sj_owned_column **columns; /* the caller's array, for plan->count columns */
+    bool unchanged[2];         /* by side: output row i is its row i, and its columns are shared */
+    bool padded[2];            /* some output rows have no row of this side */
+    size_t rows, peak_bytes;
+} sj_gathered;
+
+/* Whether the payloads are sound, and have columns that can be gathered. */
+sj_status sj_gather_check(const sj_gather_plan *plan, const sj_result *joined, sj_error *error);
+
+/* Runs on the team's driver. The caller releases the columns, of which a failure leaves some NULL.
+ */
+void sj_gather_columns(sj_team *team, const sj_gather_plan *plan, const sj_result *joined,
+                       sj_kind kind, sj_gathered *gathered);
