@@ -8,7 +8,8 @@ python.extension_module(
   'native/results.c',
   'native/run.c',
   'native/signals.c',
-  dependencies: [skewjoin_dep, python.dependency()],
+  'native/tables.c',
+  dependencies: [skewjoin_internals, python.dependency()],
   subdir: 'skewjoin',
   install: true,
 )
@@ -22,5 +23,6 @@ install_subdir(
     'peers/__pycache__',
     'regression/__pycache__',
     'report/__pycache__',
+    'whole/__pycache__',
   ],
 )

@@ -52,14 +52,25 @@ static const char *get_last_error(struct ArrowArrayStream *stream) {
     return message;
 }
 
+static sj_status read_all(struct ArrowArrayStream *stream, sj_input **input, sj_error *error) {
+    sj_status status = sj_import_open(stream, input, error);
+    if (status == SJ_OK)
+        status = sj_import_read(*input, stream, NULL, (size_t)sj_import_schema(*input)->n_children,
+                                error);
+    if (status != SJ_OK)
+        sj_input_release(*input);
+    return status;
+}
+
+/* Reads the named columns or, for None, all of them. */
 PyObject *read_input(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *capsule = NULL, *name_tuple = NULL;
     const char *names[SJ_MAX_KEYS];
-    if (!PyArg_ParseTuple(arguments, "OO!", &capsule, &PyTuple_Type, &name_tuple))
+    if (!PyArg_ParseTuple(arguments, "OO", &capsule, &name_tuple))
         return NULL;
     /* The library refuses too many keys before it reads their names. */
-    const size_t keys = (size_t)PyTuple_GET_SIZE(name_tuple);
+    const size_t keys = PyTuple_Check(name_tuple) ? (size_t)PyTuple_GET_SIZE(name_tuple) : 0;
     for (size_t key = 0; key < keys && key < SJ_MAX_KEYS; key++)
         if (!PyArg_Parse(PyTuple_GET_ITEM(name_tuple, key), "s", &names[key]))
             return NULL;
@@ -72,7 +83,9 @@ PyObject *read_input(PyObject *module, PyObject *arguments) {
     watched watch = {stream, PyEval_SaveThread(), fiftieths()};
     struct ArrowArrayStream watching = {get_schema, get_next, get_last_error, stream->release,
                                         &watch};
-    const sj_status status = sj_input_from_stream(&watching, names, keys, &input, &error);
+    const sj_status status = name_tuple == Py_None
+                                 ? read_all(&watching, &input, &error)
+                                 : sj_input_from_stream(&watching, names, keys, &input, &error);
     PyEval_RestoreThread(watch.python);
     if (status != SJ_OK)
         return raise_status(watch.interrupted ? SJ_CANCELLED : status, &error);
@@ -82,15 +95,9 @@ PyObject *read_input(PyObject *module, PyObject *arguments) {
     return handle;
 }
 
-size_t rows_of(const sj_input *input) {
-    size_t rows = 0;
-    for (size_t chunk = 0; input && chunk < input->chunks; chunk++)
-        rows += input->columns[chunk * input->keys].length;
-    return rows;
-}
-
 PyObject *input_rows(PyObject *module, PyObject *handle) {
     (void)module;
     const sj_input *input = NULL;
-    return to_input(handle, (void *)&input) ? PyLong_FromSize_t(rows_of(input)) : NULL;
+    return to_input(handle, (void *)&input) ? PyLong_FromSize_t(input ? sj_input_rows(input) : 0)
+                                            : NULL;
 }

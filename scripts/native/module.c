@@ -41,6 +41,8 @@ static PyMethodDef METHODS[] = {
     {"build_operator", build_operator, METH_VARARGS, NULL},
     {"open_session", open_session, METH_VARARGS, NULL},
     {"collect", collect, METH_VARARGS, NULL},
+    {"name_columns", name_columns, METH_VARARGS, NULL},
+    {"gather", gather, METH_VARARGS, NULL},
     {"export_rows", export_rows, METH_VARARGS, NULL},
     {"describe", describe, METH_VARARGS, NULL},
     {"describe_profile", describe_profile, METH_VARARGS, NULL},

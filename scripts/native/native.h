@@ -5,7 +5,8 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "skewjoin/arrow.h"
+#include "arrow/import.h"
+#include "arrow/source.h"
 
 #define STREAM_CAPSULE "arrow_array_stream"
 
@@ -23,11 +24,23 @@ bool parse_name(sj_names names, const char *name, size_t *index);
  * signal handler stays set, and cancels. */
 bool check_signals(void *released);
 
+/* The state of one call into the library. */
+typedef struct {
+    sj_options options;
+    PyThreadState *python;
+    sj_result *result;
+    sj_error error;
+} native_call;
+
+/* A converter for "O&", from the tuple of options.native_options. */
+int to_call(PyObject *tuple, void *call);
+
 /* Converters for "O&". None gives a NULL input. */
 int to_input(PyObject *handle, void *input);
 int to_result(PyObject *handle, void *result);
 
-size_t rows_of(const sj_input *input);
+/* A capsule of a released stream, for the caller to fill in through *stream. NULL on failure. */
+PyObject *new_stream(struct ArrowArrayStream **stream);
 
 /* Takes over the result of a call, and gives (handle, output rows). Raises if the call failed, or
  * if a signal handler raised during it. */
@@ -42,6 +55,8 @@ PyObject *advise(PyObject *module, PyObject *arguments);
 PyObject *build_operator(PyObject *module, PyObject *arguments);
 PyObject *open_session(PyObject *module, PyObject *arguments);
 PyObject *collect(PyObject *module, PyObject *arguments);
+PyObject *name_columns(PyObject *module, PyObject *arguments);
+PyObject *gather(PyObject *module, PyObject *arguments);
 PyObject *export_rows(PyObject *module, PyObject *arguments);
 PyObject *describe(PyObject *module, PyObject *arguments);
 PyObject *describe_profile(PyObject *module, PyObject *arguments);

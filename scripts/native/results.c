@@ -27,18 +27,26 @@ static void release_stream(PyObject *capsule) {
     PyMem_RawFree(stream);
 }
 
+PyObject *new_stream(struct ArrowArrayStream **stream) {
+    *stream = PyMem_RawCalloc(1, sizeof **stream);
+    PyObject *capsule = *stream ? PyCapsule_New(*stream, STREAM_CAPSULE, release_stream) : NULL;
+    if (capsule)
+        return capsule;
+    PyMem_RawFree(*stream);
+    *stream = NULL;
+    return PyErr_NoMemory();
+}
+
 PyObject *export_rows(PyObject *module, PyObject *arguments) {
     (void)module;
     sj_result *result = NULL;
     unsigned table = 0;
     if (!PyArg_ParseTuple(arguments, "O&I", to_result, &result, &table))
         return NULL;
-    struct ArrowArrayStream *stream = PyMem_RawCalloc(1, sizeof *stream);
-    PyObject *capsule = stream ? PyCapsule_New(stream, STREAM_CAPSULE, release_stream) : NULL;
-    if (!capsule) {
-        PyMem_RawFree(stream);
-        return PyErr_NoMemory();
-    }
+    struct ArrowArrayStream *stream = NULL;
+    PyObject *capsule = new_stream(&stream);
+    if (!capsule)
+        return NULL;
     sj_error error;
     const sj_status status = sj_result_export(result, table, stream, &error);
     if (status == SJ_OK)

@@ -1,17 +1,9 @@
 /* The calls that do the work, with the GIL released. Their arguments keep the inputs alive. */
 #include "native.h"
 
-typedef struct {
-    sj_options options;
-    PyThreadState *python;
-    sj_result *result;
-    sj_error error;
-} call;
-
-/* The tuple is that of options.native_options. */
-static int to_call(PyObject *tuple, void *address) {
-    call *self = address;
-    *self = (call){.options = {.on_tick = check_signals, .state = (void *)&self->python}};
+int to_call(PyObject *tuple, void *address) {
+    native_call *self = address;
+    *self = (native_call){.options = {.on_tick = check_signals, .state = (void *)&self->python}};
     sj_options *options = &self->options;
     const char *algorithm = NULL, *isa = NULL, *build = NULL;
     size_t indices[3];
@@ -43,7 +35,7 @@ static int to_step(PyObject *tuple, void *address) {
     return 1;
 }
 
-static void begin(call *self, const sj_step *step) {
+static void begin(native_call *self, const sj_step *step) {
     if (step) {
         self->options.kind = step->kind;
         self->options.nulls_equal = step->nulls_equal;
@@ -53,7 +45,7 @@ static void begin(call *self, const sj_step *step) {
     self->python = PyEval_SaveThread();
 }
 
-static PyObject *end(call *self, sj_status status) {
+static PyObject *end(native_call *self, sj_status status) {
     PyEval_RestoreThread(self->python);
     return result_or_raise(status, self->result, &self->error);
 }
@@ -62,7 +54,7 @@ PyObject *run(PyObject *module, PyObject *arguments) {
     (void)module;
     const sj_input *left = NULL, *right = NULL;
     sj_step step;
-    call self;
+    native_call self;
     int collects = 0;
     if (!PyArg_ParseTuple(arguments, "O&O&O&O&p", to_input, &left, to_input, &right, to_step, &step,
                           to_call, &self, &collects))
@@ -73,15 +65,16 @@ PyObject *run(PyObject *module, PyObject *arguments) {
 }
 
 static bool counts_fit(const Py_buffer *counts, const sj_input *input) {
-    return !counts->obj || ((size_t)counts->len == rows_of(input) * sizeof(uint64_t) &&
-                            (uintptr_t)counts->buf % sizeof(uint64_t) == 0);
+    return !counts->obj || !input ||
+           ((size_t)counts->len == sj_input_rows(input) * sizeof(uint64_t) &&
+            (uintptr_t)counts->buf % sizeof(uint64_t) == 0);
 }
 
 PyObject *advise(PyObject *module, PyObject *arguments) {
     (void)module;
     const sj_input *left = NULL, *right = NULL;
     sj_step step;
-    call self;
+    native_call self;
     Py_buffer counts[2];
     if (!PyArg_ParseTuple(arguments, "O&O&O&O&z*z*", to_input, &left, to_input, &right, to_step,
                           &step, to_call, &self, &counts[0], &counts[1]))
@@ -129,7 +122,7 @@ PyObject *run_chain(PyObject *module, PyObject *arguments) {
     (void)module;
     const sj_input *first = NULL;
     PyObject *links = NULL;
-    call self;
+    native_call self;
     chain_plan plan;
     if (!PyArg_ParseTuple(arguments, "O&O!O&", to_input, &first, &PyTuple_Type, &links, to_call,
                           &self))

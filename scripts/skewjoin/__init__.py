@@ -9,6 +9,7 @@ from skewjoin.chains import Chained, Step, chain
 from skewjoin.joins import count, join
 from skewjoin.options import set_retain_limit
 from skewjoin.pairs import Pairs, RowNumbers, Stats, WorkerStats
+from skewjoin.whole.join import join_tables
 
 if TYPE_CHECKING:
     from skewjoin.advisor.advice import Advice, advise
@@ -32,6 +33,7 @@ __all__ = [
     "chain",
     "count",
     "join",
+    "join_tables",
     "release_memory",
     "set_retain_limit",
 ]

@@ -45,10 +45,14 @@ def quote_sql(name: str) -> str:
 
 
 @cache
-def _adapter(library: str) -> ModuleType:
-    """Imported late, since each imports its library."""
+def import_late(module: str) -> ModuleType:
+    """Imports a module of this package that imports a table library, which takes long."""
     with _IMPORTING:
-        return import_module(f"skewjoin.libraries.{library}")
+        return import_module(f"skewjoin.{module}")
+
+
+def _adapter(library: str) -> ModuleType:
+    return import_late(f"libraries.{library}")
 
 
 def only_keys(table: Any, names: Labels, *, numbered: bool = False) -> Any:

@@ -1,4 +1,4 @@
-"""Every flat column of Arrow's and Parquet's public test files, joined to itself."""
+"""Every column of Arrow's and Parquet's public test files, as a key and as payload."""
 
 from collections import defaultdict
 
@@ -13,6 +13,10 @@ pytestmark = needs_data
 
 FILES = sorted([*DATA.glob("public/arrow/*.stream"), *DATA.glob("public/parquet/*.parquet")])
 INTERVALS = {"month_interval": 4, "day_time_interval": 8, "month_day_nano_interval": 16}
+
+
+def read(path):
+    return pq.read_table(path) if path.suffix == ".parquet" else pa.ipc.open_stream(path).read_all()
 
 
 def stored_type(kind):
@@ -46,9 +50,8 @@ def values_of(single):
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_each_flat_column_joins_to_itself(path):
-    whole = (
-        pq.read_table(path) if path.suffix == ".parquet" else pa.ipc.open_stream(path).read_all()
-    )
+    whole = read(path)
+
     for place, kind in enumerate(whole.schema.types):
         single = whole.select([place]).rename_columns(["k"])
         if pa.types.is_nested(stored_type(kind)):
@@ -64,3 +67,22 @@ def test_each_flat_column_joins_to_itself(path):
         if expected < 20_000:
             pairs = sorted((a, b) for group in matching for a in group for b in group)
             assert rows_of(skewjoin.join(single, single, on="k")) == pairs, kind
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_every_column_survives_as_payload(path):
+    whole = read(path)
+    rows = min(len(whole), 300)
+    names = [f"c{place}" for place in range(whole.num_columns)]
+    right = whole.rename_columns(names)[:rows].append_column("k", pa.array(range(rows), pa.int64()))
+    wanted = [*reversed(range(rows)), *range(0, rows, 3)]
+    left = table([*wanted, -1], pa.int64())
+    joined = skewjoin.join_tables(left, right, on="k", how="left", keep_order=True)
+    joined.validate(full=True)
+    for name in names:
+        assert joined.schema.field(name).type == right.schema.field(name).type
+        if pa.types.is_nested(stored_type(right.schema.field(name).type)):
+            assert joined[name].equals(right[name].take(pa.array([*wanted, None], pa.int64())))
+            continue
+        found, source = (values_of(side.select([name])) for side in (joined, right))
+        assert found == [*(source[row] for row in wanted), None], name

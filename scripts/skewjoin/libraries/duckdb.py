@@ -143,13 +143,33 @@ def _keys_in_repeatable_order(relation: Relation, select: str, kinds: Sequence[s
     return keys
 
 
+def _key_list(relation: Relation, names: list[str]) -> tuple[str, Sequence[str]]:
+    """The SQL list of the key columns, and the ids of their types."""
+    expressions, kinds = zip(*(_key_expression(relation, name) for name in names), strict=True)
+    return ", ".join(f"{each} as k{place}" for place, each in enumerate(expressions)), kinds
+
+
+def _key_table(exported: pa.Table, kinds: Sequence[str], names: list[str]) -> pa.Table:
+    return pa.Table.from_arrays(list(map(_restore_type, exported.columns, kinds, names)), names)
+
+
 def select_keys(relation: Any, names: list[str], numbered: bool) -> Any:
     """`numbered` means that the caller will index the rows, so their order must be repeatable."""
     with _translating_errors():
-        expressions, kinds = zip(*(_key_expression(relation, name) for name in names), strict=True)
-        select = ", ".join(f"{each} as k{place}" for place, each in enumerate(expressions))
+        select, kinds = _key_list(relation, names)
         if numbered:
             keys = _keys_in_repeatable_order(relation, select, kinds)
         else:
             keys = relation.select(select).to_arrow_table()
-    return pa.Table.from_arrays(list(map(_restore_type, keys.columns, kinds, names)), names)
+    return _key_table(keys, kinds, names)
+
+
+def select_with_keys(
+    relation: Any, names: list[str], places: Sequence[int]
+) -> tuple[pa.Table, list[pa.ChunkedArray]]:
+    """The keys and the columns at `places`, from one run of the query."""
+    with _translating_errors():
+        select, kinds = _key_list(relation, names)
+        others = "".join(f", #{place + 1} as c{place}" for place in places)
+        exported = relation.select(select + others).to_arrow_table()
+    return _key_table(exported, kinds, names), exported.columns[len(names) :]

@@ -22,7 +22,7 @@ class Coded(NamedTuple):
     entries: Any
 
 
-def _positions(labels: list[Hashable], wanted: Hashable) -> list[int]:
+def positions_of(labels: list[Hashable], wanted: Hashable) -> list[int]:
     """Positions of the labels equal to `wanted`, or else of those so named in Arrow: 0 is "0"."""
     wanted = short_label(wanted)
     short = [short_label(label) if isinstance(label, tuple) else label for label in labels]
@@ -30,7 +30,7 @@ def _positions(labels: list[Hashable], wanted: Hashable) -> list[int]:
     return exact or [i for i, label in enumerate(labels) if name_of(label) == wanted]
 
 
-def _column_or_level(frame: pd.DataFrame, label: Hashable) -> Any:
+def column_or_level(frame: pd.DataFrame, label: Hashable) -> Any:
     """The values of the column with this label or, failing that, of the index level."""
     # A quick path for batches, since listing the labels costs as much as probing 10,000 rows.
     all_strings = type(label) is str and isinstance(frame.columns.dtype, pd.StringDtype)
@@ -38,11 +38,11 @@ def _column_or_level(frame: pd.DataFrame, label: Hashable) -> Any:
         return frame[label]
 
     columns = frame.columns.tolist()
-    places = _positions(columns, label)
+    places = positions_of(columns, label)
     if len(places) == 1:
         return frame[columns[places[0]]] if frame.columns.is_unique else frame.iloc[:, places[0]]
     levels = [name for name in frame.index.names if name is not None]
-    places = places or _positions(levels, label)
+    places = places or positions_of(levels, label)
     if len(places) != 1:
         raise bad_name(name_of(label), len(places), columns + levels)
     if not isinstance(frame.index, pd.MultiIndex):
@@ -56,22 +56,22 @@ def _column_or_level(frame: pd.DataFrame, label: Hashable) -> Any:
     return Coded(index.codes[level], index.levels[level])
 
 
-def _to_arrow(values: Any, name: str) -> Any:
+def values_to_arrow(values: Any, name: str) -> Any:
     if isinstance(values, Coded):
-        codes, entries = values.codes, _to_arrow(values.entries, name)
+        codes, entries = values.codes, values_to_arrow(values.entries, name)
         if isinstance(entries, pa.ChunkedArray):
             entries = entries.combine_chunks()
         return pa.DictionaryArray.from_arrays(codes, entries, mask=codes < 0, safe=False)
     kind = values.dtype
     if isinstance(kind, pd.CategoricalDtype):
-        return _to_arrow(Coded(values.array.codes, kind.categories), name)
+        return values_to_arrow(Coded(values.array.codes, kind.categories), name)
     if isinstance(kind, pd.IntervalDtype):
         raise bad_type(name, kind, "convert it with astype(str)")
     if isinstance(kind, pd.SparseDtype):
         # Use objects if the gaps are NaN, since NumPy would round the integers to floats.
         has_gaps = kind.subtype.kind in "iub" and pd.isna(kind.fill_value)
         dense = np.asarray(values.array, object if has_gaps else None)
-        return _to_arrow(pd.Series(dense, dtype=dense.dtype, copy=False), name)
+        return values_to_arrow(pd.Series(dense, dtype=dense.dtype, copy=False), name)
     if isinstance(kind, np.dtype):
         # pyarrow would cut NumPy's fixed-width strings short at a NUL.
         if kind.kind in "OSUT":
@@ -90,5 +90,5 @@ def select_keys(frame: Any, labels: list[Hashable]) -> Any:
     if not isinstance(frame, pd.DataFrame):
         return frame
     names = list(map(name_of, labels))
-    arrays = [_to_arrow(_column_or_level(frame, label), name_of(label)) for label in labels]
+    arrays = [values_to_arrow(column_or_level(frame, label), name_of(label)) for label in labels]
     return pyarrow.select_keys(pa.Table.from_arrays(arrays, names), names)

@@ -1,0 +1,119 @@
+"""Tables of pyarrow, and of any library that has no module of its own."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from skewjoin.libraries.pyarrow import read_columns
+from skewjoin.tables import Labels
+from skewjoin.whole.frames import Carried, Frame, Gathered
+
+
+class ArrowColumn(NamedTuple):
+    values: pa.ChunkedArray
+    field: pa.Field | None = None  # for its metadata, and whether it is nullable
+
+
+def is_flat(kind: pa.DataType) -> bool:
+    is_wrapped = pa.types.is_dictionary(kind) or isinstance(kind, pa.BaseExtensionType)
+    return not is_wrapped and not pa.types.is_nested(kind) and not pa.types.is_run_end_encoded(kind)
+
+
+def _storage(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pa.chunked_array([chunk.storage for chunk in values.chunks], values.type.storage_type)
+
+
+def without_views(kind: pa.DataType) -> pa.DataType:
+    """The type with offsets for its string views, which pyarrow can neither take nor promote."""
+    fields = [
+        field.with_type(without_views(field.type))
+        for field in map(kind.field, range(kind.num_fields))
+    ]
+    if pa.types.is_struct(kind):
+        return pa.struct(fields)
+    if pa.types.is_map(kind):
+        return pa.map_(*fields[0].type, kind.keys_sorted)
+    if pa.types.is_large_list(kind):
+        return pa.large_list(fields[0])
+    if pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
+        return pa.list_(fields[0], getattr(kind, "list_size", -1))
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    return pa.large_binary() if pa.types.is_binary_view(kind) else kind
+
+
+def take_rows(values: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
+    kind = values.type
+    if not pa.types.is_run_end_encoded(kind):
+        plain = without_views(kind)
+        return values.take(rows) if plain == kind else values.cast(plain).take(rows).cast(kind)
+
+    # pyarrow has no take for run-end encoding. Short run ends could not count the result's rows.
+    fits = len(rows) < 2 ** (kind.run_end_type.bit_width - 1)
+    run_ends = kind.run_end_type if fits else pa.int64()
+    return pc.run_end_encode(pc.run_end_decode(values).take(rows), run_end_type=run_ends)
+
+
+class ArrowFrame(Frame):
+    library = "pyarrow"
+
+    def __init__(self, table: Any) -> None:
+        if isinstance(table, pa.RecordBatch):
+            table = pa.Table.from_batches([table])
+        elif not isinstance(table, pa.Table | pa.RecordBatchReader):
+            table = pa.RecordBatchReader.from_stream(table)
+        self._table = table
+        self.labels = table.schema.names
+
+    def load(self, keys: Labels, positions: Sequence[int]) -> dict[int, ArrowColumn]:
+        table, places = self._table, list(range(len(self.labels)))
+        if isinstance(table, pa.RecordBatchReader):
+            places = sorted({*positions, *self.key_positions(keys)})
+            table = read_columns(table, places)
+        self.keys = table
+        schema, within = table.schema, {place: at for at, place in enumerate(places)}
+        return {p: ArrowColumn(table.column(within[p]), schema.field(within[p])) for p in positions}
+
+    def carry(self, column: ArrowColumn) -> Carried | None:
+        kind = column.values.type
+        # An extension type that is not registered would not survive the round trip.
+        is_extension = isinstance(kind, pa.BaseExtensionType)
+        stored = kind.storage_type if is_extension else kind
+        if not is_flat(stored.value_type if pa.types.is_dictionary(stored) else stored):
+            return None
+
+        def restore(gathered: Gathered) -> ArrowColumn:
+            values = pa.chunked_array(gathered)
+            return ArrowColumn(kind.wrap_array(values) if is_extension else values, column.field)
+
+        return Carried(_storage(column.values) if is_extension else column.values, restore)
+
+    def export(self, arrays: Sequence[Any]) -> Any:
+        return pa.Table.from_arrays(arrays, [""] * len(arrays))
+
+    def take(self, column: ArrowColumn, rows: pa.Array) -> ArrowColumn:
+        return ArrowColumn(take_rows(column.values, rows), column.field)
+
+    def to_arrow(self, column: ArrowColumn) -> pa.ChunkedArray:
+        return column.values
+
+    def from_arrow(self, values: pa.ChunkedArray) -> ArrowColumn:
+        return ArrowColumn(values)
+
+    def same_type(self, first: ArrowColumn, second: ArrowColumn) -> bool:
+        return bool(first.values.type == second.values.type)
+
+    def assemble(
+        self, labels: Sequence[Hashable], columns: Sequence[ArrowColumn], rows: int
+    ) -> Any:
+        fields = [
+            pa.field(
+                str(label), values.type, field.nullable or values.null_count > 0, field.metadata
+            )
+            if field and (field.metadata or not field.nullable)
+            else pa.field(str(label), values.type)
+            for label, (values, field) in zip(labels, columns, strict=True)
+        ]
+        return pa.Table.from_arrays([column.values for column in columns], schema=pa.schema(fields))

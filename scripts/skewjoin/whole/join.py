@@ -1,0 +1,131 @@
+"""The steps of `join_tables`. docs/tables.md is its manual."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Unpack
+
+from skewjoin import _native
+from skewjoin.joins import run
+from skewjoin.libraries import library_of, name_of
+from skewjoin.options import Options, check_names, key_pair, native_options
+from skewjoin.tables import Labels, Names, Table, check_pair, import_late, key_names, sql_columns
+
+SIDES = "left", "right"
+
+
+class Wanted(NamedTuple):
+    """A column of the result, and its position in each table, or -1 if it is not from there."""
+
+    name: str
+    left: int
+    right: int
+
+
+@contextmanager
+def _naming_side(side: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{side}: {error}") from error.__cause__
+
+
+def _open(table: Any, side: str) -> Any:
+    kind: type = type(table)
+    library, names = library_of(kind), {base.__name__ for base in kind.__mro__}
+    if library == "polars" and names & {"DataFrame", "LazyFrame"}:
+        return import_late("whole.polars").PolarsFrame(table)
+    if library == "pandas" and "DataFrame" in names:
+        return import_late("whole.pandas").PandasFrame(table)
+    if not hasattr(kind, "__arrow_c_stream__"):
+        raise TypeError(
+            f"{side} is a {kind.__name__}, not a table (pyarrow, Polars, DuckDB, pandas, or any "
+            "with __arrow_c_stream__)"
+        )
+    with _naming_side(side):
+        if library == "duckdb":
+            return import_late("whole.duckdb").RelationFrame(table)
+        return import_late("whole.arrow").ArrowFrame(table)
+
+
+def _plan(
+    frames: Sequence[Any],
+    names: tuple[Labels, Labels],
+    how: str,
+    columns: Names | None,
+    suffix: str,
+) -> list[Wanted]:
+    if len(names[0]) != len(names[1]):
+        raise ValueError(f"the left input has {len(names[0])} keys and the right {len(names[1])}")
+    # Finding a pandas key can add labels, so one frame that serves both sides is asked twice.
+    for _ in range(2 if frames[0] is frames[1] else 1):
+        keys = []
+        for frame, side_names, side in zip(frames, names, SIDES, strict=True):
+            with _naming_side(side):
+                keys.append(frame.key_positions(side_names))
+    chosen = None if columns is None else tuple(map(name_of, key_names(columns)))
+    if chosen is not None and not 0 < len(chosen) == len(set(chosen)):
+        raise ValueError("columns must name at least one column, and none twice")
+    left, right = (tuple(map(name_of, frame.labels)) for frame in frames)
+    listed = _native.name_columns(left, right, tuple(zip(*keys, strict=True)), how, chosen, suffix)
+    return [Wanted(*column) for column in listed]
+
+
+def _load(
+    frames: Sequence[Any], names: tuple[Labels, Labels], wanted: list[Wanted]
+) -> list[dict[int, Any]]:
+    """Each side's columns by position. A table that is on both sides is read once."""
+    places = [{column.left for column in wanted} - {-1}, {column.right for column in wanted} - {-1}]
+    if frames[0] is frames[1]:
+        with _naming_side("left"):
+            both = tuple(dict.fromkeys(names[0] + names[1]))
+            return [frames[0].load(both, sorted(places[0] | places[1]))] * 2
+    loaded = []
+    for frame, keys, positions, side in zip(frames, names, places, SIDES, strict=True):
+        with _naming_side(side):
+            loaded.append(frame.load(tuple(dict.fromkeys(keys)), sorted(positions)))
+    return loaded
+
+
+def _label(frames: Sequence[Any], column: Wanted) -> Hashable:
+    """A pandas label need not be a string, and stays as it is unless it gets the suffix."""
+    own = frames[0].labels[column.left] if column.left >= 0 else frames[1].labels[column.right]
+    label: Hashable = own if name_of(own) == column.name else column.name
+    return label
+
+
+def join_tables(
+    left: Table,
+    right: Table,
+    on: Names | None = None,
+    how: str = "inner",
+    *,
+    columns: Names | None = None,
+    suffix: str = "_right",
+    keep_order: bool = False,
+    **options: Unpack[Options],
+) -> Any:
+    """The joined table, of `left`'s kind: Polars, pandas, or otherwise pyarrow.
+
+    columns: the result's columns to make, by their names in the result. Others are not read.
+    suffix: for a right column whose name the left table has too. A key whose two columns have one
+        name appears once.
+    keep_order: the rows come in the left table's order, and those without a left row last.
+    The other arguments are those of `join`. memory_limit covers the result too.
+    """
+    check_names(options, Options)
+    settings = native_options(options)
+    names = key_pair(on, options.get("left_on"), options.get("right_on"))
+    first = _open(left, "left")
+    frames = first, first if right is left else _open(right, "right")
+    wanted = _plan(frames, names, how, columns, suffix)
+    loaded = _load(frames, names, wanted)
+    for a, b in zip(*names, strict=True):
+        check_pair(sql_columns(left), a, sql_columns(right), b)
+
+    shipment = import_late("whole.shipment").Shipment(frames)
+    for column in wanted:
+        shipment.add(column.name, loaded[0].get(column.left), loaded[1].get(column.right))
+    pairs, rows = run(frames[0].keys, frames[1].keys, on, how, options, collect=True)
+    made = shipment.gather(pairs, how, settings, keep_order)
+    return first.assemble([_label(frames, column) for column in wanted], made, rows)

@@ -1,0 +1,151 @@
+"""`join_tables` for each library. test_whole_property.py checks its rows against DuckDB."""
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from polars.testing import assert_frame_equal
+
+import skewjoin
+
+ORDERS = {"k": [3, 1, 9, 1], "v": ["c", "a", "z", "b"]}
+PEOPLE = {"k": [1, 2, 3], "v": [10, 20, 2**60 + 1]}
+LEFT_JOINED = {**ORDERS, "v_right": [2**60 + 1, 10, None, 10]}
+MAKERS = {
+    "pyarrow": (pa.table, pa.Table),
+    "batch": (pa.record_batch, pa.Table),
+    "reader": (lambda data: pa.table(data).to_reader(), pa.Table),
+    "duckdb": (lambda data: duckdb.from_arrow(pa.table(data)), pa.Table),
+    "polars": (pl.DataFrame, pl.DataFrame),
+    "lazy": (pl.LazyFrame, pl.DataFrame),
+    "pandas": (pd.DataFrame, pd.DataFrame),
+}
+
+
+@pytest.mark.parametrize("right", MAKERS)
+@pytest.mark.parametrize("left", MAKERS)
+def test_the_result_is_of_the_left_tables_kind(left, right):
+    make, kind = MAKERS[left]
+    joined = skewjoin.join_tables(
+        make(ORDERS), MAKERS[right][0](PEOPLE), "k", "left", keep_order=True
+    )
+    assert type(joined) is kind
+    assert pa.table(joined).to_pydict() == LEFT_JOINED
+
+
+@pytest.mark.parametrize("make", [pa.table, pl.DataFrame, pd.DataFrame])
+def test_a_full_join_coalesces_keys_of_two_types(make):
+    left = make({"k": np.array([1, 2], np.int8)})
+    joined = skewjoin.join_tables(left, make({"k": [2, 300]}), "k", "full", keep_order=True)
+    assert pa.table(joined).to_pydict() == {"k": [1, 2, 300]}
+
+
+def test_only_the_chosen_columns_are_read():
+    def fail(value):
+        raise AssertionError(value)
+
+    left = pl.LazyFrame(ORDERS).with_columns(pl.col("v").map_batches(fail, pl.String))
+    joined = skewjoin.join_tables(
+        left, pl.DataFrame(PEOPLE), "k", columns=["v2", "k"], suffix="2", keep_order=True
+    )
+    assert joined.to_dict(as_series=False) == {"v2": [2**60 + 1, 10, 10], "k": [3, 1, 1]}
+
+
+def test_a_lazy_frame_is_read_once():
+    reads = []
+
+    def note(frame):
+        reads.append(len(frame))
+        return frame
+
+    lazy = pl.LazyFrame(PEOPLE).map_batches(note)
+    assert len(skewjoin.join_tables(lazy, lazy, "k")) == 3
+    assert reads == [3]
+
+
+def test_unchanged_columns_are_shared():
+    left = pa.table({"k": np.arange(100_000) % 7, "v": np.arange(100_000)})
+    joined = skewjoin.join_tables(left, pa.table(PEOPLE), "k", "left")
+    assert joined["v"].chunk(0).buffers()[1].address == left["v"].chunk(0).buffers()[1].address
+
+
+def test_pandas_keeps_its_types():
+    columns = {
+        "int": np.array([1, 2**60 + 1]),
+        "bool": [True, False],
+        "float": np.array([0.5, np.nan], np.float32),
+        "masked": pd.array([None, 4], "UInt8"),
+        "category": pd.Categorical(["x", "y"], ["y", "x", "unused"], ordered=True),
+        "text": pd.array(["a", None], "str"),
+        "object": pd.Series([(1, 2), "b"], dtype=object),
+        "time": pd.to_datetime(["2020-01-01", None]),
+        "zoned": pd.date_range("2020-03-29", periods=2, tz="Europe/Paris"),
+        "period": pd.period_range("2020-01", periods=2, freq="M"),
+        7: [1.5, 2.5],
+    }
+    right = pd.DataFrame({"k": [1, 2], **columns})
+    left = pd.DataFrame({"k": [2, 1, 2, 5]}, index=list("abcd"))
+    inner = skewjoin.join_tables(left, right, "k", keep_order=True)
+    pd.testing.assert_frame_equal(inner, left.merge(right, on="k"))
+    padded = skewjoin.join_tables(left, right, "k", "left", keep_order=True)
+    masked = right.astype({"int": "Int64", "bool": "boolean"})
+    pd.testing.assert_frame_equal(padded, left.merge(masked, how="left", on="k"))
+
+
+def test_writing_to_a_pandas_result_leaves_the_inputs_alone():
+    left, right = pd.DataFrame({"k": [1, 2], "a": [5, 6]}), pd.DataFrame(PEOPLE)
+    joined = skewjoin.join_tables(left, right, "k", "left", keep_order=True)
+    joined.loc[0, ["a", "v"]] = 0
+    assert joined.to_dict("list") == {"k": [1, 2], "a": [0, 6], "v": [0, 20]}
+    assert (left["a"][0], right["v"][0]) == (5, 10)
+
+
+def test_polars_keeps_its_types():
+    right = pl.DataFrame(
+        [
+            pl.Series("k", [1, 2]),
+            pl.Series("category", ["x", None], pl.Categorical),
+            pl.Series("enum", ["b", "a"], pl.Enum(["a", "b", "c"])),
+            pl.Series("wide", [2**100, 1], pl.Int128),
+            pl.Series("list", [[1], []]),
+            pl.Series("null", [None, None]),
+            pl.Series("time", [1, 2], pl.Datetime("ms", "Asia/Tokyo")),
+        ]
+    )
+    left = pl.DataFrame({"k": [2, 1, 2, 5]})
+    expected = left.join(right, "k", "left", maintain_order="left")
+    assert_frame_equal(skewjoin.join_tables(left, right, "k", "left", keep_order=True), expected)
+
+
+def test_strings_may_pass_two_gigabytes():
+    right = pa.table({"k": [0, 1], "s": ["a" * 2**20, "b" * 2**20]})
+    left = pa.table({"k": np.arange(2100) % 2})
+    strings = skewjoin.join_tables(left, right, "k", keep_order=True)["s"]
+    assert strings.type == pa.string()
+    assert len(strings) == 2100
+    assert all(strings[row] == right["s"][row % 2] for row in (0, 2046, 2047, 2048, 2099))
+
+
+def test_the_memory_limit_covers_the_result():
+    left, right = pa.table({"k": np.zeros(100_000)}), pa.table({"k": [0.0], "s": ["x" * 1000]})
+    assert (
+        len(skewjoin.join_tables(left, right, "k", columns="k", memory_limit=50 << 20)) == 100_000
+    )
+    with pytest.raises(MemoryError, match="limit"):
+        skewjoin.join_tables(left, right, "k", memory_limit=50 << 20)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"on": "K"}, 'left: no column is named "K"'),
+        ({"on": "k", "columns": ["w"]}, '"w"'),
+        ({"on": "k", "columns": ["k", "k"]}, "none twice"),
+        ({"on": "k", "suffix": ""}, "suffix"),
+    ],
+)
+def test_bad_names_are_refused(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        skewjoin.join_tables(pa.table(ORDERS), pa.table(PEOPLE), **arguments)
