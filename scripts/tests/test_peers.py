@@ -16,11 +16,11 @@ from skewjoin import results
 from skewjoin.cli import main
 from skewjoin.errors import RunError, UsageError
 from skewjoin.outputs import check_outputs
-from skewjoin.peers import command, engines, race
+from skewjoin.peers import command, engines, race, table_engines
 from skewjoin.peers.rules import Rules
 from skewjoin.peers.standings import standings
 from skewjoin.peers.watchdog import Watchdog
-from skewjoin.peers.workloads import Workload
+from skewjoin.peers.workloads import WholeWorkload, Workload
 from support import table
 
 SMALL = ["--", "--left-rows", "100", "--right-rows", "37"]
@@ -190,3 +190,32 @@ def test_one_column_may_serve_as_two_keys(tmp_path):
     cell = {"files": [file, file], "keys": (["a", "a"], ["a", "b"]), "axes": axes}
     raced = race.race_cell(cell, Rules(["Acero"], 1), Watchdog())
     assert raced["figures"]["output_rows"] == 1
+
+
+def test_whole_tables_agree_in_every_family(tmp_path):
+    cells = ["h2o-left", "parquet-text", "wide-full", "tpch-customer", "pandas-left"]
+    flags = ["--preset", "tables", "--scale", "0.001", "--repetitions", "1"]
+    assert main(["peers", "--out", str(tmp_path), *flags, "--cell", ",".join(cells)]) == 0
+    found = standings(results.load(tmp_path / "peers.json"))
+    assert [standing.name for standing in found] == cells
+    assert [len(standing.peers) for standing in found] == [4, 4, 4, 4, 1]
+
+
+@pytest.mark.parametrize("how", ["right", "anti"])
+def test_a_users_files_race_whole(tmp_path, how):
+    paths = [str(tmp_path / name) for name in ("left.parquet", "right.parquet")]
+    pq.write_table(pa.table({'a "key"': [1, 2], "v": ["x", None], "b": [5, 6]}), paths[0])
+    pq.write_table(pa.table({"v": [0.5, 1.5], "b": [2, 3]}), paths[1])
+    flags = ["--preset", "tables", "--tables", *paths, "--on", 'a "key"=b', "--how", how]
+    assert main(["peers", "--out", str(tmp_path / "out"), "--repetitions", "1", *flags]) == 0
+
+
+def test_a_wrong_value_in_a_table_fails_the_run(monkeypatch):
+    def wrong_ways(work, threads):
+        swapped = pa.table({"k": [1, 2], "v": ["b", "a"]})
+        return table_engines.acero_ways(dataclasses.replace(work, right=swapped), threads)
+
+    monkeypatch.setitem(table_engines.TABLE_ENGINES, "Acero", wrong_ways)
+    work = WholeWorkload(table([1, 2]), pa.table({"k": [1, 2], "v": ["a", "b"]}), "inner")
+    with pytest.raises(RunError, match="disagree"):
+        race.race(work, 1, Rules(["Acero"], 1), Watchdog())

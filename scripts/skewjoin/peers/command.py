@@ -6,6 +6,7 @@ minutes on two cores and up to 16 GB of memory.
 examples:
   skewjoin peers --out peers
   skewjoin peers --out peers --cell cached,medium --engines DuckDB
+  skewjoin peers --out peers --preset tables --cell h2o,wide-full
   skewjoin peers --out peers -- --left-rows 3M --right-rows 100K --key uuid --join left
   skewjoin peers --out peers --tables lineitem.parquet orders.parquet --on l_orderkey=o_orderkey
 """
@@ -17,6 +18,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,15 @@ from skewjoin.files import output_folder
 from skewjoin.harness import bench_document, list_cells
 from skewjoin.outputs import check_outputs, write_outputs
 from skewjoin.peers.rules import LEAST_TIME_LIMIT, TIMES_OUR_FIRST_CALL, Rules
-from skewjoin.peers.standings import HEADER, Standing, drop_sentence, mean_speed_up, standings
+from skewjoin.peers.standings import (
+    HEADER,
+    Standing,
+    drop_sentence,
+    family_means,
+    family_of,
+    mean_speed_up,
+    standings,
+)
 from skewjoin.peers.watchdog import OverdueError, Watchdog, run_watched
 from skewjoin.tables import parse_on
 
@@ -40,7 +50,7 @@ RETAIN_MEMORY = {
     "MIMALLOC_PURGE_DELAY": "-1",
 }
 LONGEST_TIME_LIMIT = 1_000_000
-ROW = "{:<14} {:>10} {:>10}  {:<27} {:>8} {:>8} {:>9} {:>9} {:>9}"
+ROW = "{:<15} {:>10} {:>10}  {:<27} {:>8} {:>8} {:>9} {:>9} {:>9}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +61,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="for peers.json and the plot (default: peers)",
     )
-    parser.add_argument("--cell", metavar="NAMES", help="only these cells of the panel")
+    parser.add_argument(
+        "--preset",
+        choices=["panel", "tables"],
+        default="panel",
+        help="race for the pairs of row numbers (default), or for whole joined tables",
+    )
+    parser.add_argument("--cell", metavar="NAMES", help="only these cells of the preset")
+    parser.add_argument(
+        "--scale",
+        type=float,
+        metavar="X",
+        help="multiply the sizes of --preset tables (default: 1)",
+    )
+
     parser.add_argument(
         "--engines",
         metavar="NAMES",
@@ -159,6 +182,22 @@ def _check_axes(cell: dict[str, Any]) -> None:
         raise UsageError(f"--{flag} does not apply: peers times the default options")
 
 
+def _shape_cells(arguments: argparse.Namespace, threads: int) -> list[dict[str, Any]]:
+    """--cell names cells of the tables preset, or whole families of them."""
+    from skewjoin.peers.shapes import SHAPES
+
+    names: list[str] = []
+    for wanted in [""] if arguments.cell is None else arguments.cell.split(","):
+        found = [name for name in SHAPES if wanted in ("", name, family_of(name))]
+        if not found:
+            raise UsageError(f"--cell: unknown {wanted!r}; choose from {', '.join(SHAPES)}")
+        names += found
+    if any(family_of(name) == "pandas" for name in names) and not find_spec("pandas"):
+        raise UsageError("the pandas cells need it: pip install pandas, or choose others by --cell")
+    axes = {"threads": threads, "scale": arguments.scale or 1}
+    return [{"name": name, "cell": name, "axes": dict(axes)} for name in dict.fromkeys(names)]
+
+
 def _plan(arguments: argparse.Namespace) -> list[dict[str, Any]]:
     for flag in ("repetitions", "chunk_rows"):
         if (value := getattr(arguments, flag)) is not None and value < 1:
@@ -171,16 +210,33 @@ def _plan(arguments: argparse.Namespace) -> list[dict[str, Any]]:
         )
     if arguments.how and not arguments.tables:
         raise UsageError("--how goes with --tables; a generated workload takes -- --join KIND")
-    workload = ["--join", arguments.how or "inner"] if arguments.tables else arguments.flags
+    whole = arguments.preset == "tables"
+    shaped = whole and not arguments.tables
+    if whole and arguments.flags:
+        raise UsageError("--preset tables takes no flags for a generated workload")
+    if arguments.scale is not None and not (shaped and 0.001 <= arguments.scale <= 10):
+        raise UsageError("--scale goes with the cells of --preset tables, and is from 0.001 to 10")
+    workload = (
+        ["--join", arguments.how or "inner"] if whole or arguments.tables else arguments.flags
+    )
+
     flags = [*(workload or ["--preset", "panel"]), "--strategy", "shared"]
-    flags += [f"--{f}={v}" for f in ("cell", "threads") if (v := getattr(arguments, f)) is not None]
+    passed = ("threads",) if shaped else ("cell", "threads")
+    flags += [f"--{f}={v}" for f in passed if (v := getattr(arguments, f)) is not None]
     cells = list_cells(flags)
+    if shaped:
+        if len(cells) > 1:
+            raise UsageError("--threads: the tables preset takes one number")
+        return _shape_cells(arguments, cells[0]["axes"]["threads"])
+
     for cell in cells:
         _check_axes(cell)
         if arguments.tables:
             cell["cell"] = "-".join(path.stem for path in arguments.tables)
             cell["axes"] = {axis: cell["axes"][axis] for axis in ("join", "threads")}
             cell |= {"files": list(map(str, arguments.tables)), "keys": parse_on(arguments.on)}
+            cell["whole"] = whole
+
     return cells
 
 
@@ -214,6 +270,8 @@ def run(arguments: argparse.Namespace) -> Exit:
         print(f"\nWrote {folder / 'peers.json'}; --time-limit gives the peers longer.")
         return Exit.INCONCLUSIVE
     print(f"\nGeometric mean: {mean_speed_up(table):.1f}x the fastest peer of each cell.")
+    if arguments.preset == "tables" and not arguments.tables:
+        print(", ".join(f"{name} {mean:.1f}x" for name, mean in family_means(table).items()))
     write_outputs(render(peers_figure(table), folder / "peers"))
     print(f"Wrote {folder / 'peers.json'} and {folder / 'peers.png'}")
     return Exit.FINE

@@ -21,8 +21,14 @@ import skewjoin
 from skewjoin.pairs import LEFT_ONLY_KINDS
 from skewjoin.peers.workloads import Workload
 
-# The number of rows, and the sums of their left and right row numbers.
+# The number of rows, and sums over them: for pairs, those of the left and right row numbers.
 Totals = tuple[int, ...]
+
+ACERO_KINDS = {
+    "inner": "inner",
+    **{kind: f"{kind} outer" for kind in ("left", "right", "full")},
+    **{kind: f"left {kind}" for kind in ("semi", "anti")},
+}
 
 
 @dataclass(frozen=True)
@@ -90,7 +96,9 @@ def skewjoin_ways(work: Workload, threads: int) -> Iterator[Way]:
     )
 
 
-def duckdb_ways(work: Workload, threads: int) -> Iterator[Way]:
+def duckdb_connection(threads: int, left: pa.Table, right: pa.Table) -> Any:
+    """A database that holds the tables as `a` and `b`."""
+
     # By default DuckDB spills into the working folder, where a killed process would leave files.
     spill = str(Path(tempfile.gettempdir(), "duckdb"))
     connection = duckdb.connect(config={"temp_directory": spill})
@@ -99,8 +107,14 @@ def duckdb_ways(work: Workload, threads: int) -> Iterator[Way]:
         "SET enable_progress_bar = false; SET allocator_flush_threshold = '1TB';"
         "SET allocator_bulk_deallocation_flush_threshold = '1TB'"
     )
-    for name, table in zip("ab", _numbered(work), strict=True):
+    for name, table in (("a", left), ("b", right)):
         connection.from_arrow(table).create(name)
+    return connection
+
+
+def duckdb_ways(work: Workload, threads: int) -> Iterator[Way]:
+    connection = duckdb_connection(threads, *_numbered(work))
+
     pairs, totals = _sql(work)
     yield Way("DuckDB", "sums", lambda: connection.sql(totals).fetchall()[0], _read_sums)
     yield Way("DuckDB", "pairs", lambda: connection.sql(pairs).to_arrow_table(), _sum_pairs)
@@ -127,13 +141,11 @@ def polars_ways(work: Workload, threads: int) -> Iterator[Way]:
 
 def acero_ways(work: Workload, threads: int) -> Iterator[Way]:
     pa.set_cpu_count(threads)
-    kinds = {"inner": "inner", "semi": "left semi", "anti": "left anti"}
     outputs = _outputs(work)
+
     pairs = acero.Declaration(
         "hashjoin",
-        acero.HashJoinNodeOptions(
-            kinds.get(work.how, f"{work.how} outer"), work.keys, work.keys, ["l"], outputs[1:]
-        ),
+        acero.HashJoinNodeOptions(ACERO_KINDS[work.how], work.keys, work.keys, ["l"], outputs[1:]),
         [
             acero.Declaration("table_source", acero.TableSourceNodeOptions(t))
             for t in _numbered(work)
@@ -145,16 +157,23 @@ def acero_ways(work: Workload, threads: int) -> Iterator[Way]:
     yield Way("Acero", "pairs", pairs.to_table, _sum_pairs)
 
 
-def datafusion_ways(work: Workload, threads: int) -> Iterator[Way]:
+def datafusion_session(threads: int, left: pa.Table, right: pa.Table) -> Any:
+    """A session that holds the tables as `a` and `b`."""
+
     import datafusion
 
     session = datafusion.SessionContext(datafusion.SessionConfig().with_target_partitions(threads))
-    for name, table in zip("ab", _numbered(work), strict=True):
+    for name, table in (("a", left), ("b", right)):
         batches = table.to_batches(8192)
         empty = pa.RecordBatch.from_pylist([], table.schema)
         session.register_record_batches(
             name, [batches[i::threads] or [empty] for i in range(threads)]
         )
+    return session
+
+
+def datafusion_ways(work: Workload, threads: int) -> Iterator[Way]:
+    session = datafusion_session(threads, *_numbered(work))
     pairs, totals = _sql(work)
     yield Way(
         "DataFusion",

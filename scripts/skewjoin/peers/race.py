@@ -11,10 +11,13 @@ from typing import Any
 import pyarrow as pa
 
 from skewjoin.errors import RunError, UsageError
+from skewjoin.pairs import LEFT_ONLY_KINDS
 from skewjoin.peers.engines import ENGINES, Totals, Way
 from skewjoin.peers.rules import Rules
+from skewjoin.peers.shapes import SHAPES
+from skewjoin.peers.table_engines import TABLE_ENGINES
 from skewjoin.peers.watchdog import Watchdog
-from skewjoin.peers.workloads import Workload, generate, read_files
+from skewjoin.peers.workloads import WholeWorkload, Workload, generate, read_files, read_whole_files
 
 # Calls are repeated until a sample is this long.
 LEAST_SAMPLE_SECONDS = 0.03
@@ -74,19 +77,34 @@ def _naming_failures(peer: str, work: Workload) -> Iterator[None]:
         raise RunError(f"{peer} failed, and --engines can leave it out: {cause}") from error
 
 
+def _figures(work: Workload, result: Any) -> dict[str, Any]:
+    """A table has no statistics. Nor has it a limit, since it may share its inputs' memory."""
+    if isinstance(work, WholeWorkload):
+        return {}
+    stats = result.stats
+    return {
+        "input_bytes": work.left.nbytes + work.right.nbytes,
+        "output_bytes": stats.output_rows * (4 if work.how in LEFT_ONLY_KINDS else 8),
+        "peak_bytes": stats.peak_bytes,
+        "ran": {"algorithm": stats.algorithm, "isa": stats.isa, "threads": stats.threads},
+    }
+
+
 def race(work: Workload, threads: int, rules: Rules, watchdog: Watchdog) -> dict[str, Any]:
-    runners = [Runner(way) for way in ENGINES["skewjoin"](work, threads)]
+    engines: dict[str, Any] = TABLE_ENGINES if isinstance(work, WholeWorkload) else ENGINES
+    runners = [Runner(way) for way in engines["skewjoin"](work, threads)]
     for peer in rules.peers:
         with _naming_failures(peer, work):
-            ways = ENGINES[peer](work, threads)
+            ways = engines[peer](work, threads)
             runners += [Runner(way) for way in ways if (peer, way.name) not in rules.dropped]
     ours = runners[0]
     try:
-        ours.first_call, pairs = ours.call(None)
+        ours.first_call, result = ours.call(None)
     except (TypeError, ValueError) as error:
         raise UsageError(str(error)) from None
-    expected, stats = ours.way.totals(pairs), pairs.stats
-    del pairs
+    expected, figures = ours.way.totals(result), _figures(work, result)
+    del result
+
     if work.output_rows not in (None, expected[0]):
         raise RunError(f"skewjoin gave {expected[0]} rows; the generator says {work.output_rows}")
     allowed = rules.seconds_allowed(ours.first_call)
@@ -101,13 +119,7 @@ def race(work: Workload, threads: int, rules: Rules, watchdog: Watchdog) -> dict
             runner.sample(expected)
         running = _contenders(running)
     return {
-        "figures": {
-            "output_rows": expected[0],
-            "input_bytes": work.left.nbytes + work.right.nbytes,
-            "output_bytes": expected[0] * 4 * (len(expected) - 1),
-            "peak_bytes": stats.peak_bytes,
-            "ran": {"algorithm": stats.algorithm, "isa": stats.isa, "threads": stats.threads},
-        },
+        "figures": {"output_rows": expected[0]} | figures,
         "ways": [
             {
                 "engine": runner.way.engine,
@@ -121,8 +133,23 @@ def race(work: Workload, threads: int, rules: Rules, watchdog: Watchdog) -> dict
     }
 
 
+def _workload(cell: dict[str, Any], rules: Rules) -> Workload:
+    if "scale" in cell["axes"]:
+        work = SHAPES[cell["cell"]](cell["axes"]["scale"])
+    elif cell.get("whole"):
+        work = read_whole_files(cell["files"], cell["keys"], cell["axes"]["join"])
+    else:
+        return read_files(cell) if "files" in cell else generate(cell)
+    without_polars = work.library == "polars" and "Polars" not in rules.peers
+    return replace(work, library="pyarrow") if without_polars else work
+
+
 def race_cell(cell: dict[str, Any], rules: Rules, watchdog: Watchdog) -> dict[str, Any]:
-    work = read_files(cell) if "files" in cell else generate(cell)
+    work = _workload(cell, rules)
+    cell["axes"]["join"] = work.how
+    if isinstance(work, WholeWorkload) and work.library == "pandas":
+        rules = replace(rules, peers=["pandas"])
+
     if rules.chunk_rows:
         left, right = (
             pa.Table.from_batches(table.to_batches(rules.chunk_rows), table.schema)

@@ -47,17 +47,17 @@ class Standing:
             f"{fastest_peer.seconds * 1e3:.3f}",
             f"{fastest_peer['engine']}, {fastest_peer['way']}",
             f"{self.speed_up:.1f}x",
-            f"{self.share_of_limit or 0:.0%}",
+            "-" if self.share_of_limit is None else f"{self.share_of_limit:.0%}",
             f"{ours['first_call'] * 1e3:.1f}",
             f"{self.first_call_speed_up:.1f}x",
-            f"{ours['peak_bytes'] / 2**20:.1f}",
+            "-" if ours["peak_bytes"] is None else f"{ours['peak_bytes'] / 2**20:.1f}",
         ]
 
 
 def _share_of_limit(run: Run, ours: Cell) -> float | None:
     """The limit is the time to read the keys once and write the pairs once."""
     rates = {cell["limit"]: cell["rate"] for cell in run.of_kind("limit")}
-    if not {"read", "write"} <= rates.keys():
+    if not {"read", "write"} <= rates.keys() or ours["input_bytes"] is None:
         return None
     least = ours["input_bytes"] / rates["read"] + ours["output_bytes"] / rates["write"]
     return float(least / ours.seconds)
@@ -93,3 +93,13 @@ def drop_sentences(run: Run) -> list[str]:
 
 def mean_speed_up(table: list[Standing]) -> float:
     return statistics.geometric_mean(standing.speed_up for standing in table)
+
+
+def family_of(cell: str) -> str:
+    """The cells of the tables preset are named FAMILY-NAME."""
+    return cell.partition("-")[0]
+
+
+def family_means(table: list[Standing]) -> dict[str, float]:
+    families = dict.fromkeys(family_of(standing.name) for standing in table)
+    return {f: mean_speed_up([s for s in table if family_of(s.name) == f]) for f in families}

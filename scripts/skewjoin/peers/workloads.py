@@ -46,6 +46,36 @@ class Workload:
         return re.sub(r"\bk\d+\b", lambda key: spelled.get(key[0], key[0]), message)
 
 
+@dataclass(frozen=True)
+class WholeWorkload(Workload):
+    """Both tables hold all their columns. The keys are those whose names they share."""
+
+    library: str = "polars"  # whose tables skewjoin gets
+
+    @property
+    def keys(self) -> list[str]:
+        return [name for name in self.left.column_names if name in self.right.column_names]
+
+    @classmethod
+    def of(
+        cls, left: pa.Table, right: pa.Table, keys: tuple[list[str], list[str]], how: str
+    ) -> "WholeWorkload":
+        """Renames the right columns, since each engine has a rule of its own for clashes."""
+        if any(len(set(names)) < len(names) for names in keys):
+            raise UsageError("--on: with whole tables, a column can be only one key")
+        as_left, taken = dict(zip(keys[1], keys[0], strict=True)), set(left.column_names)
+        names = []
+        for name in right.column_names:
+            if name in as_left:
+                names.append(as_left[name])
+                continue
+            while name in taken:
+                name += "_right"
+            taken.add(name)
+            names.append(name)
+        return cls(left, right.rename_columns(names), how)
+
+
 def generate(cell: dict[str, Any]) -> Workload:
     flags = [f"--{axis.replace('_', '-')}={value}" for axis, value in cell["axes"].items()]
     dump = run_bench([*flags, f"--seed={cell['seed']}", "--dump"])
@@ -76,13 +106,25 @@ def generate(cell: dict[str, Any]) -> Workload:
     return Workload(left, right, cell["axes"]["join"], header["output_rows"])
 
 
+def _read(path: str, keys: list[str], *, whole: bool) -> pa.Table:
+    try:
+        table = pq.read_table(path, columns=None if whole else keys)
+        table.select(keys if whole else [])
+    except (pa.ArrowException, OSError, KeyError) as error:
+        raise UsageError(f"--tables: cannot read {keys} from {path}: {error}") from None
+    return table
+
+
+def read_whole_files(
+    paths: list[str], keys: tuple[list[str], list[str]], how: str
+) -> WholeWorkload:
+    left, right = (_read(path, on, whole=True) for path, on in zip(paths, keys, strict=True))
+    return WholeWorkload.of(left, right, keys, how)
+
+
 def read_files(cell: dict[str, Any]) -> Workload:
-    def read(path: str, columns: list[str]) -> pa.Table:
-        try:
-            table = pq.read_table(path, columns=columns)
-        except (pa.ArrowException, OSError) as error:
-            raise UsageError(f"--tables: cannot read {columns} from {path}: {error}") from None
-        return table.rename_columns([f"k{index}" for index in range(len(columns))])
+    def read(path: str, keys: list[str]) -> pa.Table:
+        return _read(path, keys, whole=False).rename_columns([f"k{n}" for n in range(len(keys))])
 
     left, right = map(read, cell["files"], cell["keys"])
     return Workload(left, right, cell["axes"]["join"], names=cell["keys"])

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from skewjoin.peers.standings import Standing, mean_speed_up
 from skewjoin.report.style import INK, grid, plain_log_ticks
 
-MARKERS = {"DuckDB": "o", "Polars": "s", "Acero": "^", "DataFusion": "D"}
+MARKERS = {"DuckDB": "o", "Polars": "s", "Acero": "^", "DataFusion": "D", "pandas": "v"}
 
 
 def peers_figure(table: list[Standing]) -> Figure:
