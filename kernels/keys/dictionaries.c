@@ -39,7 +39,8 @@ static const uint64_t **encode_column(const sj_codec *codec, const sj_field *fie
     for (size_t first = 0, end = 1; first < chunks; first = end++) {
         const sj_column *dictionary = sj_innermost(sj_source_column(source, first, column));
         while (end < chunks &&
-sj_same_dictionary(dictionary, sj_innermost(sj_source_column(source, end, column)), layout))
+               sj_same_dictionary(dictionary, sj_innermost(sj_source_column(source, end, column)),
+                                  layout))
             end++;
         const size_t rows = source->starts[end] - source->starts[first];
         if (dictionary->length >= rows / threads / LEAST_ROWS_PER_ENTRY)
