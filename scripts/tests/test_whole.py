@@ -94,6 +94,17 @@ def test_pandas_keeps_its_types():
     pd.testing.assert_frame_equal(padded, left.merge(masked, how="left", on="k"))
 
 
+@pytest.mark.parametrize(
+    "values",
+    [pd.arrays.SparseArray([2**60 + 1]), pd.arrays.IntervalArray.from_breaks([0, 2**60 + 1])],
+)
+def test_padding_rounds_no_pandas_integer(values):
+    right = pd.DataFrame({"k": [1], "v": values})
+    joined = skewjoin.join_tables(pd.DataFrame({"k": [1, 2]}), right, "k", "left", keep_order=True)
+    assert str(joined["v"][0]) == str(values[0])
+    assert pd.isna(joined["v"][1])
+
+
 def test_writing_to_a_pandas_result_leaves_the_inputs_alone():
     left, right = pd.DataFrame({"k": [1, 2], "a": [5, 6]}), pd.DataFrame(PEOPLE)
     joined = skewjoin.join_tables(left, right, "k", "left", keep_order=True)

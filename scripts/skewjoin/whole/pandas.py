@@ -166,7 +166,12 @@ class PandasFrame(Frame):
             native = column.to_numpy().astype(kind.newbyteorder("="))
             array = _masked(native, np.zeros(len(native), bool))
         positions = rows.cast(pa.int64()).fill_null(-1).to_numpy()
+        # To make room for NaN, pandas would round sparse integers and integer intervals to floats.
+        is_compound = isinstance(kind, pd.SparseDtype | pd.IntervalDtype)
+        if rows.null_count and is_compound and kind.subtype.kind in "iu":
+            kind, array = np.dtype(object), pd.Series(np.asarray(array, object), dtype=object).array
         taken = array.take(positions, allow_fill=rows.null_count > 0)
+
         # Without its type, pandas would take a column of objects that are strings for `str`.
         return pd.Series(taken, dtype=object if kind == np.dtype(object) else None, copy=False)
 
