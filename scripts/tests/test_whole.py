@@ -130,6 +130,18 @@ def test_polars_keeps_its_types():
     assert_frame_equal(skewjoin.join_tables(left, right, "k", "left", keep_order=True), expected)
 
 
+@pytest.mark.parametrize(
+    ("text", "kind"), [(str(2**128 - 1), "uhugeint"), ("10:00:00+02", "timetz"), ("101", "bit")]
+)
+def test_duckdb_values_that_arrow_would_change_come_as_text(text, kind):
+    value = f"'{text}'::{kind}"
+    joined = skewjoin.join_tables(duckdb.sql(f"SELECT 1 k, {value} v"), pa.table({"k": [1]}), "k")
+    assert joined["v"].to_pylist() == [text]
+    nested = duckdb.sql(f"SELECT 1 k, [{{'a': {value}}}] v")
+    with pytest.raises(TypeError, match="Arrow would change"):
+        skewjoin.join_tables(nested, pa.table({"k": [1]}), "k")
+
+
 def test_strings_may_pass_two_gigabytes():
     right = pa.table({"k": [0, 1], "s": ["a" * 2**20, "b" * 2**20]})
     left = pa.table({"k": np.arange(2100) % 2})

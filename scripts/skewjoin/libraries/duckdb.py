@@ -1,4 +1,4 @@
-"""Exports the key columns of a DuckDB relation.
+"""Exports the columns of a DuckDB relation.
 
 Two things need care: each use of a relation runs its query again, and for some types the exported
 values do not compare as DuckDB's own do.
@@ -164,12 +164,27 @@ def select_keys(relation: Any, names: list[str], numbered: bool) -> Any:
     return _key_table(keys, kinds, names)
 
 
+def _export_loses_values(kind: Any) -> bool:
+    if kind.id in ("list", "array", "struct", "map", "union"):
+        return any(_export_loses_values(part) for _, part in kind.children if hasattr(part, "id"))
+    return CASTS.get(kind.id) == "varchar"
+
+
+def _payload_expression(relation: Relation, place: int) -> str:
+    kind = relation.types[place]
+    if not _export_loses_values(kind):
+        return f"#{place + 1}"
+    if kind.id not in CASTS:
+        raise bad_type(relation.columns[place], kind, "Arrow would change its values; cast it")
+    return f"#{place + 1}::varchar"
+
+
 def select_with_keys(
     relation: Any, names: list[str], places: Sequence[int]
 ) -> tuple[pa.Table, list[pa.ChunkedArray]]:
     """The keys and the columns at `places`, from one run of the query."""
     with _translating_errors():
         select, kinds = _key_list(relation, names)
-        others = "".join(f", #{place + 1} as c{place}" for place in places)
+        others = "".join(f", {_payload_expression(relation, p)} as c{p}" for p in places)
         exported = relation.select(select + others).to_arrow_table()
     return _key_table(exported, kinds, names), exported.columns[len(names) :]
