@@ -1,5 +1,8 @@
 """`join_tables` for each library. test_whole_property.py checks its rows against DuckDB."""
 
+from datetime import date
+from decimal import Decimal
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -40,6 +43,43 @@ def test_a_full_join_coalesces_keys_of_two_types(make):
     left = make({"k": np.array([1, 2], np.int8)})
     joined = skewjoin.join_tables(left, make({"k": [2, 300]}), "k", "full", keep_order=True)
     assert pa.table(joined).to_pydict() == {"k": [1, 2, 300]}
+
+
+def test_polars_decimal_keys_of_two_scales_are_coalesced():
+    keys = [Decimal("1.5"), Decimal("1.25")]
+    left, right = (pl.DataFrame({"k": [key]}) for key in keys)
+    assert skewjoin.join_tables(left, right, "k", "full", keep_order=True)["k"].to_list() == keys
+
+
+@pytest.mark.parametrize("make", [pa.table, pl.DataFrame])
+@pytest.mark.parametrize("value", [{"a": 2**60 + 1}, [2**60 + 1, None], ["text"]])
+def test_nested_values_reach_pandas_exactly(make, value):
+    left, right = pd.DataFrame({"k": [1, 2]}), make({"k": [1], "v": [value]})
+    joined = skewjoin.join_tables(left, right, "k", "left", keep_order=True)
+    assert pa.table(joined)["v"].to_pylist() == [value, None]
+
+
+def test_pandas_objects_get_their_type_even_if_no_row_matches():
+    right = pd.DataFrame({"k": [3], "day": [date(2020, 1, 1)], "list": [[1]]})
+    joined = skewjoin.join_tables(pa.table({"k": [1]}), right, "k", "left")
+    assert joined.schema.types == [pa.int64(), pa.date32(), pa.list_(pa.int64())]
+    with pytest.raises(TypeError, match='column "v" cannot be converted'):
+        skewjoin.join_tables(joined, pd.DataFrame({"k": [1], "v": [object()]}), "k")
+
+
+def test_a_pandas_self_join_is_a_join_with_a_copy():
+    frame = pd.DataFrame({"b": [2, 1]}, index=pd.Index([1, 2], name="a"))
+    same, copied = (
+        skewjoin.join_tables(frame, right, left_on="a", right_on="b", keep_order=True)
+        for right in (frame, frame.copy())
+    )
+    pd.testing.assert_frame_equal(same, copied)
+
+
+def test_a_clashing_tuple_stays_a_tuple():
+    totals = pd.DataFrame(PEOPLE).groupby("k").agg({"v": ["min"]})
+    joined = skewjoin.join_tables(totals, totals, "k")
+    assert joined.columns.tolist() == ["k", ("v", "min"), ("v_right", "min")]
 
 
 def test_only_the_chosen_columns_are_read():

@@ -57,12 +57,13 @@ def _plan(
 ) -> list[Wanted]:
     if len(names[0]) != len(names[1]):
         raise ValueError(f"the left input has {len(names[0])} keys and the right {len(names[1])}")
-    # Finding a pandas key can add labels, so one frame that serves both sides is asked twice.
-    for _ in range(2 if frames[0] is frames[1] else 1):
-        keys = []
-        for frame, side_names, side in zip(frames, names, SIDES, strict=True):
-            with _naming_side(side):
-                keys.append(frame.key_positions(side_names))
+    if not isinstance(how, str) or not isinstance(suffix, str):
+        raise TypeError(f"how and suffix must each be a string, not {how!r} and {suffix!r}")
+    keys = []
+    for frame, side_names, side in zip(frames, names, SIDES, strict=True):
+        with _naming_side(side):
+            keys.append(frame.key_positions(side_names))
+
     chosen = None if columns is None else tuple(map(name_of, key_names(columns)))
     if chosen is not None and not 0 < len(chosen) == len(set(chosen)):
         raise ValueError("columns must name at least one column, and none twice")
@@ -87,10 +88,12 @@ def _load(
     return loaded
 
 
-def _label(frames: Sequence[Any], column: Wanted) -> Hashable:
-    """A pandas label need not be a string, and stays as it is unless it gets the suffix."""
+def _label(frames: Sequence[Any], column: Wanted, suffix: str) -> Hashable:
+    """A pandas label need not be a string. A tuple takes the suffix on its first part."""
     own = frames[0].labels[column.left] if column.left >= 0 else frames[1].labels[column.right]
-    label: Hashable = own if name_of(own) == column.name else column.name
+    if name_of(own) != column.name:
+        own = (f"{own[0]}{suffix}", *own[1:]) if isinstance(own, tuple) else column.name
+    label: Hashable = own
     return label
 
 
@@ -117,7 +120,10 @@ def join_tables(
     settings = native_options(options)
     names = key_pair(on, options.get("left_on"), options.get("right_on"))
     first = _open(left, "left")
-    frames = first, first if right is left else _open(right, "right")
+    # In pandas, each side has labels of its own, since a key in the index adds one.
+    is_shared = right is left and first.library != "pandas"
+    frames = first, first if is_shared else _open(right, "right")
+
     wanted = _plan(frames, names, how, columns, suffix)
     loaded = _load(frames, names, wanted)
     for a, b in zip(*names, strict=True):
@@ -128,4 +134,4 @@ def join_tables(
         shipment.add(column.name, loaded[0].get(column.left), loaded[1].get(column.right))
     pairs, rows = run(frames[0].keys, frames[1].keys, on, how, options, collect=True)
     made = shipment.gather(pairs, how, settings, keep_order)
-    return first.assemble([_label(frames, column) for column in wanted], made, rows)
+    return first.assemble([_label(frames, column, suffix) for column in wanted], made, rows)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from skewjoin.libraries import bad_name, name_of
 from skewjoin.libraries.pandas import column_or_level, positions_of, values_to_arrow
 from skewjoin.tables import Labels
-from skewjoin.whole.arrow import is_flat
+from skewjoin.whole.arrow import is_flat, without_views
 from skewjoin.whole.frames import Carried, Frame, Gathered
 
 MASKED = pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray
@@ -184,11 +184,18 @@ class PandasFrame(Frame):
 
     def to_arrow(self, column: Any) -> pa.ChunkedArray:
         series = column if isinstance(column, pd.Series) else pd.Series(column, copy=False)
-        values = values_to_arrow(series, name_of(series.name))
+        try:
+            values = values_to_arrow(series, name_of(series.name))
+        except TypeError:  # No key could have this type, but Arrow may hold it, as it does lists.
+            values = pa.array(series, from_pandas=True)
+
         return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
 
     def from_arrow(self, values: pa.ChunkedArray) -> Any:
+        if pa.types.is_nested(values.type):  # NumPy would round the integers in it to floats
+            return pd.Series(pd.arrays.ArrowExtensionArray(values.cast(without_views(values.type))))
         mapper = _nullable if values.null_count else None
+
         converted = pa.table([values], [""]).to_pandas(types_mapper=mapper)
         return converted.iloc[:, 0]
 

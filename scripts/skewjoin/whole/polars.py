@@ -48,10 +48,15 @@ class PolarsFrame(Frame):
         return pa.chunked_array(column)
 
     def from_arrow(self, values: pa.ChunkedArray) -> pl.Series:
-        return pl.Series(values)
+        if pa.types.is_decimal256(values.type):  # which Polars lacks
+            values = values.cast(pa.decimal128(38, values.type.scale))
+        try:
+            return pl.Series(values)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            raise TypeError(f"Polars has no type for {values.type}") from None
 
     def same_type(self, first: pl.Series, second: pl.Series) -> bool:
         return first.dtype == second.dtype
 
     def assemble(self, labels: Sequence[Hashable], columns: Sequence[pl.Series], rows: int) -> Any:
-        return pl.DataFrame([c.alias(str(label)) for label, c in zip(labels, columns, strict=True)])
+        return pl.DataFrame(dict(zip(map(str, labels), columns, strict=True)))

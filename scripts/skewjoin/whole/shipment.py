@@ -4,7 +4,8 @@ Most columns are carried there as Arrow arrays. The rest are gathered by their o
 numbers that the C library supplies.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +17,16 @@ from skewjoin.whole.frames import Carried, Column, Frame, Gathered
 
 # As a column of a side, for _native.gather.
 NONE, ROW_NUMBERS = -1, -2
+
+
+@contextmanager
+def _naming_column(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise TypeError(
+            f'column "{name}" cannot be converted for the result; cast it ({error})'
+        ) from None
 
 
 def _plain(values: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -79,14 +90,17 @@ class Shipment:
         return self._numbers[side]
 
     def _in_left_library(self, side: int, column: Column) -> Column:
+        """Done before gathering, so that the column's type does not depend on which rows match."""
         own, target = self._frames[side], self._frames[0]
         if own.library == target.library:
             return column
         return target.from_arrow(own.to_arrow(column))
 
     def _add_plain(self, name: str, side: int, column: Column) -> None:
-        frame = self._frames[side]
+        with _naming_column(name):
+            frame, column = self._frames[0], self._in_left_library(side, column)
         carried = frame.carry(column)
+
         if carried:
             request = self._request(name, (None, carried) if side else (carried,), carried.padding)
         else:
@@ -94,12 +108,10 @@ class Shipment:
 
         def make() -> Column:
             if self._unchanged[side]:
-                made = frame.share(column)
-            elif carried:
-                made = carried.restore(Gathered(self._streams[request], self._padded[side]))
-            else:
-                made = frame.take(column, self._row_numbers(side))
-            return self._in_left_library(side, made)
+                return frame.share(column)
+            if carried:
+                return carried.restore(Gathered(self._streams[request], self._padded[side]))
+            return frame.take(column, self._row_numbers(side))
 
         self._makers.append(make)
 
@@ -122,9 +134,17 @@ class Shipment:
             if both is not None:
                 self._add_taken_key(len(left), lambda rows: target.take(both, rows))
                 return
-        sides = _in_common_type(name, (target.to_arrow(left), other.to_arrow(right)))
+        with _naming_column(name):
+            exported = target.to_arrow(left), other.to_arrow(right)
+        sides = _in_common_type(name, exported)
+
         both = pa.chunked_array(sides[0].chunks + sides[1].chunks, sides[0].type)
-        self._add_taken_key(len(sides[0]), lambda rows: target.from_arrow(take_rows(both, rows)))
+
+        def take(rows: pa.Array) -> Column:
+            with _naming_column(name):
+                return target.from_arrow(take_rows(both, rows))
+
+        self._add_taken_key(len(sides[0]), take)
 
     def _add_taken_key(self, left_rows: int, take: Callable[[pa.Array], Column]) -> None:
         """`take` numbers the right rows after the left ones."""
@@ -148,9 +168,10 @@ class Shipment:
     def gather(
         self, pairs: object, how: str, settings: tuple[object, ...], keep_order: bool
     ) -> list[Column]:
+        export = self._frames[0].export
         left, right = (
-            _native.read_input(frame.export(arrays).__arrow_c_stream__(), None) if arrays else None
-            for frame, arrays in zip(self._frames, self._arrays, strict=True)
+            _native.read_input(export(arrays).__arrow_c_stream__(), None) if arrays else None
+            for arrays in self._arrays
         )
         self._streams, self._unchanged, self._padded = _native.gather(
             pairs, how, settings, left, right, tuple(self._requests), keep_order
