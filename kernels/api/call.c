@@ -11,6 +11,7 @@ void sj_call_open(sj_call *call, const sj_request *request) {
                                .parent = request->budget};
     team->caches = request->caches;
     team->sink = (sj_sink){request->mode, job, request->simd, options, request->consumer};
+    team->sink.partners = request->mode == SJ_COLLECT ? request->partners : NULL;
     team->sink.input_rows = request->rows[SJ_LEFT] + request->rows[SJ_RIGHT];
     team->sink.expected_rows = request->rows[sj_other(request->build)] / options->threads;
     job->budget = &team->budget;

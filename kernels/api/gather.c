@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "api/call.h"
+#include "api/result.h"
 
 typedef struct {
     sj_call call;
-    const sj_result *joined;
+    sj_joined joined;
     const sj_gather_plan *plan;
     sj_gathered *gathered;
 } gather_call;
@@ -14,47 +14,60 @@ typedef struct {
 static void drive(void *argument, unsigned thread) {
     (void)thread;
     gather_call *self = argument;
-    sj_gather_columns(&self->call.team, self->plan, self->joined, self->call.request.options.kind,
-                      self->gathered);
+    sj_gather_columns(&self->call.team, self->plan, &self->joined, self->gathered);
 }
 
-static size_t bytes_of_pairs(const sj_result *joined) {
-    size_t numbers = 0;
-    for (const sj_pairs *pairs = joined->chunks; pairs < joined->chunks + joined->chunk_count;
-         pairs++)
-        numbers += pairs->left && pairs->right ? 2 * pairs->count : pairs->count;
-    return numbers * sizeof(uint32_t);
-}
-
+/* A call of its own, since a small input may have a large output, which is worth more threads. */
 static sj_status gather(sj_context *context, gather_call *self, const sj_options *options,
                         sj_error *error) {
     /* Gathering this many values takes about as long as joining one row. */
     enum { VALUES_PER_ROW = 2 };
-    const size_t work = self->joined->stats.output_rows * self->plan->count / VALUES_PER_ROW;
-    const sj_request request = sj_request_for_work(context, options, work);
+    sj_team *team = &self->call.team;
+    const sj_stats *stats = &self->joined.result->stats;
+    const sj_request request = sj_request_for_work(
+        context, options, stats->output_rows * self->plan->count / VALUES_PER_ROW);
     sj_call_open(&self->call, &request);
-    self->call.team.budget.used += bytes_of_pairs(self->joined);
+    for (const sj_slab *slab = self->joined.slabs; slab; slab = slab->next)
+        team->budget.used += slab->size;
     sj_call_run(&self->call, drive, self);
-    self->gathered->rows = self->joined->stats.output_rows;
-    self->gathered->peak_bytes = self->call.team.budget.peak;
+    self->gathered->rows = stats->output_rows;
     const sj_status status = sj_call_status(&self->call, error);
     for (size_t c = 0; c < self->plan->count; c++)
         if (status != SJ_OK) {
             sj_owned_column_release(self->gathered->columns[c]);
             self->gathered->columns[c] = NULL;
         }
+    sj_joined_release(team, &self->joined);
     sj_call_close(&self->call);
     return status;
 }
 
-sj_status sj_gather(sj_context *context, const sj_result *joined, const sj_options *options,
-                    const sj_gather_plan *plan, sj_gathered *gathered, sj_error *error) {
-    gather_call self = {.joined = joined, .plan = plan, .gathered = gathered};
-    void *unused = NULL;
-    sj_status status = sj_gather_check(plan, joined, error);
+sj_status sj_join_and_gather(sj_context *context, const sj_input *left, const sj_input *right,
+                             const sj_options *options, const sj_gather_plan *plan,
+                             sj_gathered *gathered, sj_error *error) {
+    sj_result *result = NULL;
+    sj_status status = sj_context_enter(context, options, (void *)&result, error);
+    if (status != SJ_OK)
+        return status;
+    gather_call self = {.plan = plan, .gathered = gathered};
+    sj_request request;
+    status = sj_request_init(&request, context, left, right, options, SJ_COLLECT, error);
     if (status == SJ_OK)
-        status = sj_context_enter(context, options, (void *)&unused, error);
-    return status ? status : sj_context_leave(context, gather(context, &self, options, error));
+        status = sj_gather_check(plan, request.rows, error);
+    if (status == SJ_OK) {
+        const sj_side side = sj_leading_side(plan, request.rows);
+        self.joined.partners = (sj_partners){side, .rows = request.rows[side]};
+        request.partners = options->on_pairs ? NULL : &self.joined.partners;
+        status = sj_execute(&request, &result, error);
+    }
+    if (status == SJ_OK) {
+        self.joined.result = result;
+        self.joined.rule = sj_rule_for(options->kind, request.rows[SJ_RIGHT], false);
+        self.joined.slabs = sj_result_take_slabs(result);
+        status = gather(context, &self, options, error);
+    }
+    sj_result_release(result);
+    return sj_context_leave(context, status);
 }
 
 /* The field of the column that this one came from, as far as it still applies. It borrows its

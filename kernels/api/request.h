@@ -21,6 +21,7 @@ typedef struct {
 
     /* For the caller of sj_request_init to add, where they apply. */
     const uint64_t *counts[2]; /* of sj_advise */
+    sj_partners *partners;     /* of a join of whole tables */
     sj_budget *budget;         /* of a larger call that this one is a part of */
     sj_consumer consumer;      /* these three in a chain */
     const sj_left_placement *left_placement;

@@ -109,6 +109,12 @@ sj_result *sj_result_create(sj_call *call) {
     return &self->result;
 }
 
+sj_slab *sj_result_take_slabs(sj_result *result) {
+    sj_slab *slabs = ((owned_result *)result)->slabs;
+    ((owned_result *)result)->slabs = NULL;
+    return slabs;
+}
+
 sj_result *sj_result_share(sj_result *result) {
     atomic_fetch_add(&((owned_result *)result)->references, 1);
     return result;

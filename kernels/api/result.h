@@ -12,3 +12,6 @@ sj_result *sj_result_for_chain(sj_result *const *joins, size_t count, sj_input r
 
 /* Adds a reference, which sj_result_release gives up. */
 sj_result *sj_result_share(sj_result *result);
+
+/* Makes the memory that holds the result's rows the caller's to return. */
+sj_slab *sj_result_take_slabs(sj_result *result);

@@ -18,7 +18,7 @@ typedef struct {
     table sides[2];
     sj_output_column *columns;
     size_t count;
-    sj_result *pairs;
+
     sj_gathered gathered;
 } table_join;
 
@@ -101,7 +101,7 @@ static sj_status read_tables(table_join *self, const sj_table_options *tables, s
     return status;
 }
 
-static sj_status join_and_gather(sj_context *context, table_join *self, bool keep_order,
+static sj_status join_and_export(sj_context *context, table_join *self, bool keep_order,
                                  const sj_options *options, struct ArrowArrayStream *joined,
                                  sj_error *error) {
     const table *sides = self->sides;
@@ -112,10 +112,9 @@ static sj_status join_and_gather(sj_context *context, table_join *self, bool kee
                                  keep_order};
     if (!(self->gathered.columns = calloc(self->count + 1, sizeof(void *))))
         return out_of_memory(error);
-    sj_status status = sj_join(context, &sides[SJ_LEFT].key_input, &sides[SJ_RIGHT].key_input,
-                               options, &self->pairs, error);
-    if (status == SJ_OK)
-        status = sj_gather(context, self->pairs, options, &plan, &self->gathered, error);
+    sj_status status =
+        sj_join_and_gather(context, &sides[SJ_LEFT].key_input, &sides[SJ_RIGHT].key_input, options,
+                           &plan, &self->gathered, error);
     if (status == SJ_OK)
         status = sj_export_gathered(&plan, &self->gathered, 0, self->count, true, joined, error);
     for (size_t c = 0; c < self->count; c++)
@@ -140,8 +139,8 @@ sj_status sj_join_tables(sj_context *context, struct ArrowArrayStream *left,
     table_join self = {.sides = {{.stream = left}, {.stream = right}}};
     sj_status status = read_tables(&self, tables, chosen.kind, error);
     if (status == SJ_OK)
-        status = join_and_gather(context, &self, tables->keep_order, &chosen, joined, error);
-    sj_result_release(self.pairs);
+        status = join_and_export(context, &self, tables->keep_order, &chosen, joined, error);
+
     free((void *)self.gathered.columns);
     free(self.columns);
     for (table *side = self.sides; side < self.sides + 2; side++) {

@@ -3,11 +3,6 @@
 
 enum { LARGEST_MORSEL = 64 * SJ_BATCH, MORSELS_PER_THREAD = 16 };
 
-static void note_scanned(sj_worker_stats *stats, sj_side side, size_t rows) {
-    stats->rows_scanned += rows;
-    stats->rows_in[side] += rows;
-}
-
 bool sj_shared_scan_probe(const sj_shared *shared, sj_thread *thread, sj_range *morsel,
                           sj_scanned *scanned) {
     const sj_spec *spec = shared->spec;
@@ -20,8 +15,8 @@ bool sj_shared_scan_probe(const sj_shared *shared, sj_thread *thread, sj_range *
         if (!sj_job_take(spec->job, sj_divide_up(rows, length), &item))
             return false;
         *morsel = (sj_range){item * length, sj_min(rows, (item + 1) * length)};
-        note_scanned(&shared->team->workers[thread->index], shared->probe,
-                     morsel->end - morsel->begin);
+        sj_shared_note_scanned(&shared->team->workers[thread->index], shared->probe,
+                               morsel->end - morsel->begin);
     }
     *scanned = sj_scan(thread->encoder, spec->codec, &spec->rule, shared->probe,
                        shared->filtered ? &shared->filter : NULL, &morsel->begin, morsel->end);
@@ -50,8 +45,9 @@ bool sj_shared_begin(sj_shared *shared, sj_team *team, const sj_spec *spec, sj_s
                                            spec->algorithm == SJ_ALGORITHM_RADIX);
     *shared = (sj_shared){team, spec, build, sj_other(build), bits, .partitions = 1UL << bits};
     for (size_t t = 0; t < threads; t++)
-        note_scanned(&team->workers[t], build,
-                     sj_part_start(rows, t + 1, threads) - sj_part_start(rows, t, threads));
+        sj_shared_note_scanned(&team->workers[t], build,
+                               sj_part_start(rows, t + 1, threads) -
+                                   sj_part_start(rows, t, threads));
     sj_team_end_planning(team);
     shared->build_rows = sj_team_split(team, SJ_PHASE_PARTITION, spec, build, shared->partitions);
     return shared->build_rows && estimate_keys(shared);

@@ -57,10 +57,21 @@ bool sj_shared_choose_one_table(sj_shared *shared);
 bool sj_shared_build_table(const sj_shared *shared, sj_table *table, size_t expected_lookups,
                            sj_arena *arena);
 
+SJ_INLINE void sj_shared_note_scanned(sj_worker_stats *stats, sj_side side, size_t rows) {
+    stats->rows_scanned += rows;
+    stats->rows_in[side] += rows;
+}
+
 /* Scans the thread's next batch of probe rows, taking a new morsel whenever *morsel is used up.
  * Start with an empty one. False when no rows are left. */
 bool sj_shared_scan_probe(const sj_shared *shared, sj_thread *thread, sj_range *morsel,
                           sj_scanned *scanned);
+
+/* Whether the sink would take partners from a table that has repeated keys, or that has none. */
+bool sj_shared_wants_partners(const sj_shared *shared, bool repeats);
+
+/* Probes with the whole side, and gives the sink its partners (shared_partners.c). */
+void sj_shared_find_partners(const sj_shared *shared, const sj_probe_session *session);
 
 void sj_shared_hash_join(const sj_shared *shared);
 void sj_shared_radix_join(const sj_shared *shared);

@@ -41,7 +41,10 @@ void sj_shared_hash_join(const sj_shared *shared) {
                               &arena);
     if (self.session.marks.bytes)
         sj_team_run(team, SJ_PHASE_BUILD, SJ_ANY_THREAD, segments, clear_marks, &self);
-    sj_team_run(team, SJ_PHASE_PROBE, SJ_EACH_THREAD, 0, probe_morsels, &self);
+    if (sj_shared_wants_partners(shared, self.table.estimate.repeats))
+        sj_shared_find_partners(shared, &self.session);
+    else
+        sj_team_run(team, SJ_PHASE_PROBE, SJ_EACH_THREAD, 0, probe_morsels, &self);
     if (self.session.marks.bytes)
         sj_team_run(team, SJ_PHASE_FINISH, SJ_ANY_THREAD, segments, finish_segment, &self);
     sj_arena_release(&arena);

@@ -1,7 +1,5 @@
 #include "gather/column.h"
 
-#include "arrow/decode.h"
-
 void *sj_gatherer_allocate(sj_gatherer *gatherer, size_t size, size_t more) {
     enum { LEAST_SLAB = 1 << 10, MOST_AHEAD = 32 << 20 };
     const size_t padded = sj_round_up(size + 1, SJ_LINE);
@@ -134,122 +132,38 @@ bool sj_gatherer_borrows(const sj_gatherer *gatherer) {
     return gatherer->whole.data_count || gatherer->whole.dictionary;
 }
 
-/* ---- Bits ---- */
+/* ---- Gathering ---- */
 
-/* A chunk without a validity bitmap has no NULLs. */
-SJ_INLINE unsigned bit_of(const sj_input_chunk *chunk, bool of_validity, uint32_t row) {
-    const uint8_t *bits = of_validity ? chunk->column->validity : chunk->column->values;
-    return !bits || sj_bit(bits, row + chunk->shift);
-}
-
-SJ_INLINE void gather_bits_body(bool one_chunk, bool of_validity, const sj_input_chunk *chunks,
-                                const sj_locations *locations, uint8_t *restrict to) {
-    const sj_input_chunk *only = &chunks[one_chunk ? locations->chunk : 0];
-    for (size_t first = 0; first < locations->count; first += 8) {
-        unsigned byte = 0;
-#pragma GCC unroll 8
-        for (size_t i = first; i < sj_min(first + 8, locations->count); i++)
-            byte |= bit_of(one_chunk ? only : &chunks[locations->chunks[i]], of_validity,
-                           locations->rows[i])
-                    << i % 8;
-        to[first / 8] = (uint8_t)byte;
-    }
-}
-
-SJ_INLINE void gather_bits(const sj_gatherer *self, bool of_validity, const sj_locations *locations,
-                           const void *to) {
-    if (locations->one_chunk)
-        gather_bits_body(true, of_validity, self->chunks, locations, (uint8_t *)to);
-    else
-        gather_bits_body(false, of_validity, self->chunks, locations, (uint8_t *)to);
-}
-
-void sj_gather_validity(const sj_gatherer *gatherer, const sj_locations *locations, size_t first) {
-    if (!gatherer->whole.validity)
+void sj_gather_presence(const sj_gatherer *gatherer, const sj_locations *locations, size_t first) {
+    if (!gatherer->whole.validity || gatherer->has_nulls)
         return;
     uint8_t *to = (uint8_t *)gatherer->whole.validity + first / 8;
     const size_t bytes = sj_divide_up(locations->count, 8);
-    if (gatherer->has_nulls)
-        gather_bits(gatherer, true, locations, to);
-    else if (locations->padded)
+    if (locations->padded)
         memcpy(to, locations->present, bytes);
     else
         memset(to, 0xFF, bytes);
 }
 
-/* ---- Values of a fixed width ---- */
-
-/* A view is its size, then 4 bytes of the string, and then either the rest or its buffer and
- * offset. */
-static void renumber_buffers(const sj_gatherer *self, const sj_locations *locations, size_t first,
-                             size_t n, uint32_t *views) {
-    for (size_t i = 0; i < n; i++) {
-        const uint32_t first_buffer = self->chunks[sj_chunk_of(locations, first + i)].first_buffer;
-        views[4 * i + 2] += views[4 * i] > INLINE_VIEW_BYTES ? first_buffer : 0;
-    }
-}
-
-static void renumber_entries(const sj_gatherer *self, const sj_locations *locations, size_t first,
-                             size_t n, const void *indices, void *to) {
-    uint64_t words[SJ_BATCH];
-    const size_t width = self->output->storage.width;
-    sj_read_words(self->storage, indices, 0, NULL, n, words);
-    for (size_t i = 0; i < n; i++) {
-        const sj_input_chunk *chunk = &self->chunks[sj_chunk_of(locations, first + i)];
-        const bool in_range = chunk->entries && words[i] < chunk->column->dictionary->length;
-        /* The index under a NULL is arbitrary. */
-        if (SJ_UNLIKELY(!in_range && bit_of(chunk, true, locations->rows[first + i])))
-            sj_gatherer_fail(self, "is malformed: a dictionary index is out of bounds");
-        const uint32_t entry = in_range ? chunk->entries[words[i]] : 0;
-        if (width == 4)
-            sj_store(to, i, 4, entry);
-        else
-            sj_store(to, i, width, entry);
-    }
-}
-
-void sj_gather_values(const sj_gatherer *gatherer, const sj_locations *locations, size_t first,
-                      size_t n, void *to, bool streaming) {
-    const sj_primitives *simd = gatherer->team->sink.simd;
-    const size_t width = gatherer->storage.width;
-    sj_take from = sj_take_from(locations, first, gatherer->bases, width, width);
-    from.scattered = gatherer->scattered;
-    from.streaming = streaming && !gatherer->rewrites;
-    if (!gatherer->rewrites) {
-        simd->take(&from, n, to);
-        return;
-    }
-    _Alignas(SJ_LINE) uint32_t taken[4 * SJ_BATCH];
-    for (size_t done = 0; done < n; done += SJ_BATCH) {
-        const size_t part = sj_min(n - done, SJ_BATCH);
-        char *out = (char *)to + done * gatherer->output->storage.width;
-        from.rows = locations->rows + first + done;
-        from.chunks = locations->one_chunk ? NULL : locations->chunks + first + done;
-        simd->take(&from, part, taken);
-        if (gatherer->whole.dictionary) {
-            renumber_entries(gatherer, locations, first + done, part, taken, out);
-            continue;
-        }
-        renumber_buffers(gatherer, locations, first + done, part, taken);
-        if (streaming)
-            simd->stream((uint32_t *)out, taken, 4 * part);
-        else
-            memcpy(out, taken, part * width);
-    }
-}
-
 void sj_gather_rows(sj_gatherer *gatherer, const sj_locations *locations, size_t first,
                     sj_thread *thread) {
     const sj_storage storage = gatherer->output->storage;
-    char *values = (char *)gatherer->whole.values;
-    sj_gather_validity(gatherer, locations, first);
+    uint8_t *values = (uint8_t *)gatherer->whole.values;
+    uint8_t *validity = (uint8_t *)gatherer->whole.validity;
+    sj_gather_presence(gatherer, locations, first);
+    for (size_t s = 0; s < locations->stretch_count; s++) {
+        const sj_stretch stretch = locations->stretches[s];
+        const size_t row = first + stretch.first;
+        if (validity && gatherer->has_nulls)
+            sj_gather_bits(gatherer, true, locations, stretch, validity + row / 8);
+        if (storage.layout == SJ_LAYOUT_BITS)
+            sj_gather_bits(gatherer, false, locations, stretch, values + row / 8);
+        else if (sj_has_fixed_width(storage))
+            sj_gather_values(gatherer, locations, stretch, values + row * storage.width,
+                             gatherer->streaming);
+    }
     if (storage.layout == SJ_LAYOUT_OFFSETS)
         sj_gather_strings(gatherer, locations, first, thread);
-    else if (storage.layout == SJ_LAYOUT_BITS)
-        gather_bits(gatherer, false, locations, values + first / 8);
-    else if (storage.width)
-        sj_gather_values(gatherer, locations, 0, locations->count, values + first * storage.width,
-                         gatherer->streaming);
 }
 
 void sj_gatherer_finish(sj_gatherer *gatherer) {

@@ -39,7 +39,8 @@ typedef struct {
     sj_storage storage; /* of the values, or of a dictionary column's indices */
     uintptr_t *bases;   /* by chunk: the address that the value of row 0 would have */
     bool has_nulls;
-    bool rewrites; /* the values are changed on the way: views' buffers, or dictionary indices */
+    bool is_packed; /* see pack.h */
+    bool rewrites;  /* the values are changed on the way: views' buffers, or dictionary indices */
 
     /* The output. */
     sj_owned_column *output;
@@ -63,11 +64,9 @@ bool sj_gatherer_share(sj_gatherer *gatherer);
 void sj_gather_rows(sj_gatherer *gatherer, const sj_locations *locations, size_t first,
                     sj_thread *thread);
 
-/* The two halves of sj_gather_rows, for a column of fixed width. The second writes n values to
- * `to`, for the located rows from `first` on. */
-void sj_gather_validity(const sj_gatherer *gatherer, const sj_locations *locations, size_t first);
-void sj_gather_values(const sj_gatherer *gatherer, const sj_locations *locations, size_t first,
-                      size_t n, void *to, bool streaming);
+/* The part of that which a column without NULLs of its own needs: a row is valid if it is present.
+ */
+void sj_gather_presence(const sj_gatherer *gatherer, const sj_locations *locations, size_t first);
 
 void sj_gatherer_finish(sj_gatherer *gatherer);
 
@@ -76,8 +75,12 @@ bool sj_gatherer_borrows(const sj_gatherer *gatherer);
 
 /* Whether each row's value is a fixed number of whole bytes. */
 SJ_INLINE bool sj_has_fixed_width(sj_storage storage) {
-    return storage.layout != SJ_LAYOUT_NONE && storage.layout != SJ_LAYOUT_BITS &&
+    return storage.width && storage.layout != SJ_LAYOUT_NONE && storage.layout != SJ_LAYOUT_BITS &&
            storage.layout != SJ_LAYOUT_OFFSETS;
+}
+
+SJ_INLINE bool sj_has_offsets(const sj_gatherer *gatherer) {
+    return gatherer->storage.layout == SJ_LAYOUT_OFFSETS;
 }
 
 /* ---- Within the folder ---- */
@@ -87,9 +90,29 @@ SJ_INLINE bool sj_has_fixed_width(sj_storage storage) {
 void *sj_gatherer_allocate(sj_gatherer *gatherer, size_t size, size_t more);
 void sj_gatherer_fail(const sj_gatherer *gatherer, const char *fault);
 
+/* values.c: a stretch of a column of fixed width, or of one of its bitmaps, written to `to`. */
+void sj_gather_values(const sj_gatherer *gatherer, const sj_locations *locations,
+                      sj_stretch stretch, void *to, bool streaming);
+void sj_gather_bits(const sj_gatherer *gatherer, bool of_validity, const sj_locations *locations,
+                    sj_stretch stretch, uint8_t *to);
+
 /* strings.c */
+
+/* A string that is to be copied. In a packed row, a short one lies in place of the last two. */
+typedef struct {
+    uint32_t size;
+    uint32_t can_overread; /* whole blocks may be read, even past its end */
+    const uint8_t *data;
+} sj_string;
+
 void sj_gather_strings(sj_gatherer *gatherer, const sj_locations *locations, size_t first,
                        sj_thread *thread);
+/* The two halves of that, for packed rows. The second takes an array from sj_strings_allocate. */
+void sj_find_strings_to_pack(const sj_gatherer *gatherer, const sj_locations *locations,
+                             sj_stretch stretch, sj_string *strings);
+void sj_copy_packed_strings(sj_gatherer *gatherer, const sj_string *strings, size_t count,
+                            size_t first);
+sj_string *sj_strings_allocate(size_t count, sj_arena *arena);
 double sj_mean_string_bytes(const sj_gatherer *gatherer);
 size_t sj_string_bytes(const sj_gatherer *gatherer, const sj_locations *locations);
 

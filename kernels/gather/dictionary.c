@@ -91,8 +91,7 @@ static void gather_entries(unifier *self) {
     sj_gatherer *column = self->column, *values = &self->values;
     sj_thread *thread = sj_team_enter(column->team, 0);
     values->rows = self->firsts.count;
-    memset(self->firsts.rows + values->rows, 0, SJ_LEAD * sizeof(uint32_t));
-    memset(self->firsts.chunks + values->rows, 0, SJ_LEAD * sizeof(uint32_t));
+    sj_locate_as_listed(&self->firsts);
     if (thread && sj_gatherer_open(values)) {
         sj_gather_rows(values, &self->firsts, 0, thread);
         sj_gatherer_finish(values);

@@ -1,15 +1,25 @@
 #include "gather/gather.h"
 
-#include "gather/arrange.h"
 #include "gather/pack.h"
 
 /* Whose rows a column follows: a side's, or these. */
-enum { EITHER_SIDE = 2, PACKED_SIDE, LOCATION_KINDS };
+enum {
+    EITHER_SIDE = 2,
+    PACKED_SIDE,
+    NUMBERS, /* plus a side: its row numbers as they are */
+    LOCATION_KINDS = NUMBERS + 2
+};
+
+/* A thread's locations of one kind, which it finds when a column of its morsel first needs them. */
+typedef struct {
+    sj_locations locations;
+    size_t end; /* the output row after the last that they are for */
+} found_rows;
 
 typedef struct {
     sj_gatherer gatherer;
     unsigned follows;
-    enum { SHARED, GATHERED, PACKED, NUMBERED } method;
+    enum { SHARED, GATHERED, NUMBERED } method;
 } output;
 
 typedef struct {
@@ -19,10 +29,10 @@ typedef struct {
     size_t rows;
     sj_source sources[2];
     output *outputs;
-    bool wanted[LOCATION_KINDS]; /* some column needs these locations */
+    size_t row_bytes[2];
     sj_side packed_side;
     sj_packed packed;
-    sj_locations (*locations)[LOCATION_KINDS]; /* by thread */
+    found_rows (*found)[LOCATION_KINDS]; /* by thread */
     atomic_size_t string_bytes;
 } gathering;
 
@@ -59,10 +69,9 @@ static sj_status check_column(const sj_gather_plan *plan, const sj_output_column
     return SJ_OK;
 }
 
-sj_status sj_gather_check(const sj_gather_plan *plan, const sj_result *joined, sj_error *error) {
+sj_status sj_gather_check(const sj_gather_plan *plan, const size_t rows[2], sj_error *error) {
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
-        if (plan->payloads[side] &&
-            sj_input_rows(plan->payloads[side]) != joined->stats.input_rows[side])
+        if (plan->payloads[side] && sj_input_rows(plan->payloads[side]) != rows[side])
             return sj_refuse(error, SJ_INVALID,
                              "the %s table's columns differ in length from its keys",
                              sj_side_name(side));
@@ -80,6 +89,28 @@ static size_t bytes_of(const sj_column *column) {
     if (column->dictionary)
         return type.indices->width;
     return type.values.width + (type.values.layout == SJ_LAYOUT_OFFSETS ? USUAL_STRING : 0);
+}
+
+static size_t row_bytes_of(const sj_gather_plan *plan, sj_side side) {
+    size_t bytes = 0;
+    for (const sj_output_column *column = plan->columns; column < plan->columns + plan->count;
+         column++)
+        if (column->from[side] != SJ_NO_COLUMN)
+            bytes += plan->payloads[side] && is_payload(column->from[side])
+                         ? sj_max(bytes_of(&plan->payloads[side]->columns[column->from[side]]), 1)
+                         : sizeof(uint32_t);
+    return bytes;
+}
+
+static sj_side larger_side(const sj_gather_plan *plan, const size_t rows[2]) {
+    return rows[SJ_RIGHT] * row_bytes_of(plan, SJ_RIGHT) >
+                   rows[SJ_LEFT] * row_bytes_of(plan, SJ_LEFT)
+               ? SJ_RIGHT
+               : SJ_LEFT;
+}
+
+sj_side sj_leading_side(const sj_gather_plan *plan, const size_t rows[2]) {
+    return plan->keep_order ? SJ_LEFT : larger_side(plan, rows);
 }
 
 /* ---- Opening the columns ---- */
@@ -102,7 +133,7 @@ static void hold_inputs(const gathering *self, const size_t from[2], sj_owned_co
 }
 
 static void open_column(gathering *self, const sj_output_column *wanted, output *out) {
-    static const sj_column NUMBERS = {"I", .length = 0};
+    static const sj_column UINT32 = {"I", .length = 0};
     const sj_arrangement *arrangement = &self->arrangement;
     size_t from[2] = {wanted->from[SJ_LEFT], wanted->from[SJ_RIGHT]};
     if (from[SJ_LEFT] != SJ_NO_COLUMN && !arrangement->padded[SJ_LEFT])
@@ -113,6 +144,8 @@ static void open_column(gathering *self, const sj_output_column *wanted, output 
     out->method = from[side] == SJ_ROW_NUMBERS              ? NUMBERED
                   : !either && arrangement->unchanged[side] ? SHARED
                                                             : GATHERED;
+    if (out->method == NUMBERED)
+        out->follows += NUMBERS;
     size_t chunks = 2;
     for (sj_side each = SJ_LEFT; each <= SJ_RIGHT; each++)
         chunks += is_payload(from[each]) ? self->plan->payloads[each]->chunks : 0;
@@ -124,7 +157,7 @@ static void open_column(gathering *self, const sj_output_column *wanted, output 
               sj_arena_allocate(&self->team->arena, chunks * sizeof(sj_input_chunk))))
         return;
     if (out->method == NUMBERED)
-        gatherer->chunks[gatherer->chunk_count++] = (sj_input_chunk){.column = &NUMBERS};
+        gatherer->chunks[gatherer->chunk_count++] = (sj_input_chunk){.column = &UINT32};
     for (sj_side each = SJ_LEFT; each <= SJ_RIGHT; each++)
         if (is_payload(from[each]))
             add_chunks(gatherer, &self->sources[each], from[each]);
@@ -133,106 +166,109 @@ static void open_column(gathering *self, const sj_output_column *wanted, output 
         hold_inputs(self, from, gatherer->output);
 }
 
-/* Packing reads and writes the whole side once more, so most of its rows must be wanted. */
-static void choose_packed(gathering *self, const size_t row_bytes[2]) {
-    const size_t bytes[2] = {self->sources[SJ_LEFT].rows * row_bytes[SJ_LEFT],
-                             self->sources[SJ_RIGHT].rows * row_bytes[SJ_RIGHT]};
-    const sj_side side = self->packed_side = bytes[SJ_LEFT] < bytes[SJ_RIGHT] ? SJ_LEFT : SJ_RIGHT;
-    sj_packed *packed = &self->packed;
-    packed->source = &self->sources[side];
-    packed->columns = sj_arena_allocate(&self->team->arena, self->plan->count * sizeof(void *));
-    if (!packed->columns || self->arrangement.ascending[side] ||
-        2 * self->rows < packed->source->rows || bytes[side] <= self->team->caches.l2)
-        return;
-    for (output *out = self->outputs; out < self->outputs + self->plan->count; out++)
-        if (out->method == GATHERED && out->follows == side &&
-            sj_has_fixed_width(out->gatherer.output->storage)) {
-            packed->columns[packed->count++] = &out->gatherer;
-            out->method = PACKED;
-        }
-    if (packed->count == 1)
-        ((output *)packed->columns[0])->method = GATHERED;
-    if (packed->count > 1)
-        sj_pack(self->team, packed);
-}
-
-/* Says which locations are needed, and how each column's memory traffic will behave. */
-static void plan_access(gathering *self, const size_t row_bytes[2]) {
+/* Says how each column's memory traffic will behave. */
+static void plan_access(gathering *self) {
     const sj_caches caches = self->team->caches;
+    const size_t *row_bytes = self->row_bytes;
     const bool streaming =
         sj_tune_streaming(caches, self->rows * (row_bytes[SJ_LEFT] + row_bytes[SJ_RIGHT]) / 2);
     for (output *out = self->outputs; out < self->outputs + self->plan->count; out++) {
-        sj_gatherer *gatherer = &out->gatherer;
         const sj_side side = out->follows == SJ_RIGHT ? SJ_RIGHT : SJ_LEFT;
-        gatherer->streaming = streaming;
-        gatherer->scattered =
-            out->method == GATHERED && self->sources[side].rows * row_bytes[side] > caches.l2;
-        self->wanted[PACKED_SIDE] |= out->method == PACKED;
-        self->wanted[out->follows] |=
-            out->method == PACKED ? gatherer->has_nulls : out->method != SHARED;
+        out->gatherer.streaming = streaming;
+        out->gatherer.scattered = self->sources[side].rows * row_bytes[side] > caches.l2;
     }
-    self->wanted[SJ_LEFT] |= self->wanted[EITHER_SIDE];
-    self->wanted[SJ_RIGHT] |= self->wanted[EITHER_SIDE];
+}
+
+/* Packing reads and writes the whole side once more, so most of its rows must be wanted. */
+static void pack_smaller_side(gathering *self) {
+    const size_t rows[2] = {self->sources[SJ_LEFT].rows, self->sources[SJ_RIGHT].rows};
+    const sj_side side = self->packed_side = sj_other(larger_side(self->plan, rows));
+    sj_gatherer **columns =
+        sj_arena_allocate(&self->team->arena, self->plan->count * sizeof(void *));
+    if (!columns || self->arrangement.ascending[side] || !self->rows || 2 * self->rows < rows[side])
+        return;
+    size_t count = 0;
+    for (output *out = self->outputs; out < self->outputs + self->plan->count; out++)
+        if (out->method == GATHERED && out->follows == side)
+            columns[count++] = &out->gatherer;
+    /* One plain column is as good as packed already. */
+    if (count > 1 || (count && (columns[0]->has_nulls || columns[0]->padded ||
+                                columns[0]->chunk_count > 1 || sj_has_offsets(columns[0]))))
+        sj_pack(self->team, &self->sources[side], columns, count, &self->packed);
 }
 
 /* ---- Morsels ---- */
 
-/* The thread's locations of each kind that is wanted; NULL if the job has failed. */
-static const sj_locations *locate_morsel(const gathering *self, sj_thread *thread, size_t first) {
+/* One kind of locations for the morsel that begins at `first`; NULL if the job has failed. */
+// NOLINTNEXTLINE(misc-no-recursion): only EITHER_SIDE needs others
+static const sj_locations *locate(const gathering *self, sj_thread *thread, unsigned kind,
+                                  size_t first) {
     const sj_primitives *simd = self->team->sink.simd;
     const size_t count = sj_min(self->rows - first, SJ_GATHER_MORSEL);
-    sj_locations *all = self->locations[thread->index];
-    for (unsigned kind = 0; kind < LOCATION_KINDS; kind++) {
-        if (!self->wanted[kind])
-            continue;
-        if (!all[kind].rows &&
-            !sj_locations_init(&all[kind], sj_min(self->rows, SJ_GATHER_MORSEL), &thread->arena))
+    found_rows *found = &self->found[thread->index][kind];
+    sj_locations *locations = &found->locations;
+    if (found->end == first + count)
+        return locations;
+    if (!found->end &&
+        !sj_locations_init(locations, sj_min(self->rows, SJ_GATHER_MORSEL), &thread->arena))
+        return NULL;
+    if (kind == EITHER_SIDE) {
+        const sj_locations *left = locate(self, thread, SJ_LEFT, first);
+        if (!left || !left->padded)
+            return left;
+        const sj_locations *right = locate(self, thread, SJ_RIGHT, first);
+        if (!right)
             return NULL;
-        if (kind == EITHER_SIDE) {
-            sj_locate_either(&all[kind], &all[SJ_LEFT], &all[SJ_RIGHT],
-                             self->plan->payloads[SJ_LEFT]->chunks);
-            continue;
-        }
-        const sj_side side = kind == PACKED_SIDE ? self->packed_side : kind;
-        const bool has_chunks = kind != PACKED_SIDE && self->plan->payloads[side];
-        sj_arranged_rows(&self->arrangement, simd, side, first, count, all[kind].rows);
-        sj_locate(&all[kind], count, has_chunks ? &self->sources[side] : NULL, simd);
+        sj_locate_either(locations, left, right, self->plan->payloads[SJ_LEFT]->chunks);
+    } else {
+        const sj_side side = kind == PACKED_SIDE ? self->packed_side : kind & 1;
+        sj_arranged_rows(&self->arrangement, simd, side, first, count, locations->rows);
+        if (kind == side)
+            sj_locate(locations, count, &self->sources[side], simd);
+        else
+            sj_locate_in_array(locations, count, self->arrangement.padded[side],
+                               kind == PACKED_SIDE ? (uint32_t)self->sources[side].rows : SJ_NO_ROW,
+                               simd);
     }
-    return all;
+    found->end = first + count;
+    return locations;
 }
 
 static void gather_morsel(void *argument, sj_thread *thread, size_t morsel) {
     const gathering *self = argument;
     const size_t first = morsel * SJ_GATHER_MORSEL;
-    const sj_locations *all = locate_morsel(self, thread, first);
-    if (!all)
-        return;
+    const sj_locations *locations = NULL;
     for (output *out = self->outputs; out < self->outputs + self->plan->count; out++) {
         sj_gatherer *gatherer = &out->gatherer;
-        const bool by_packed_row = out->method == PACKED && !gatherer->has_nulls;
-        const sj_locations *locations = &all[by_packed_row ? PACKED_SIDE : out->follows];
-        if (out->method == GATHERED)
+        if (out->method == SHARED)
+            continue;
+        if (!(locations =
+                  locate(self, thread, gatherer->is_packed ? PACKED_SIDE : out->follows, first)))
+            return;
+        if (out->method == GATHERED && !gatherer->is_packed)
             sj_gather_rows(gatherer, locations, first, thread);
-        else if (out->method != SHARED)
-            sj_gather_validity(gatherer, locations, first);
+        else
+            sj_gather_presence(gatherer, locations, first);
         if (out->method == NUMBERED)
             sj_copy_rows((uint32_t *)gatherer->whole.values + first, locations->rows, 0,
                          locations->count);
     }
-    if (self->wanted[PACKED_SIDE])
-        sj_gather_packed(&self->packed, &all[PACKED_SIDE], first);
+    if (self->packed.rows && (locations = locate(self, thread, PACKED_SIDE, first)))
+        sj_gather_packed(&self->packed, locations, first, thread);
 }
 
 static bool has_strings(const output *out) {
-    return out->method == GATHERED && out->gatherer.storage.layout == SJ_LAYOUT_OFFSETS;
+    return out->method == GATHERED && sj_has_offsets(&out->gatherer);
 }
 
 static void add_string_bytes(void *argument, sj_thread *thread, size_t morsel) {
     gathering *self = argument;
-    const sj_locations *all = locate_morsel(self, thread, morsel * SJ_GATHER_MORSEL);
-    for (const output *out = self->outputs; out < self->outputs + self->plan->count; out++)
-        if (all && has_strings(out))
-            self->string_bytes += sj_string_bytes(&out->gatherer, &all[out->follows]);
+    for (const output *out = self->outputs; out < self->outputs + self->plan->count; out++) {
+        const sj_locations *locations =
+            has_strings(out) ? locate(self, thread, out->follows, morsel * SJ_GATHER_MORSEL) : NULL;
+        if (locations)
+            self->string_bytes += sj_string_bytes(&out->gatherer, locations);
+    }
 }
 
 /* Other columns have all their memory by now, but strings get theirs morsel by morsel. So if their
@@ -257,24 +293,20 @@ static void check_string_bytes(gathering *self) {
             (size_t)self->string_bytes, balance.limit);
 }
 
-void sj_gather_columns(sj_team *team, const sj_gather_plan *plan, const sj_result *joined,
-                       sj_kind kind, sj_gathered *gathered) {
-    gathering self = {team, plan, .rows = joined->stats.output_rows};
-    sj_arrange_goal goal = {joined, kind, .keep_order = plan->keep_order};
+void sj_gather_columns(sj_team *team, const sj_gather_plan *plan, sj_joined *joined,
+                       sj_gathered *gathered) {
+    gathering self = {team, plan, .rows = joined->result->stats.output_rows};
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        self.row_bytes[side] = row_bytes_of(plan, side);
+        self.sources[side].rows = joined->result->stats.input_rows[side];
         if (plan->payloads[side])
             sj_source_init(&self.sources[side], plan->payloads[side], &team->arena);
-        for (const sj_output_column *column = plan->columns; column < plan->columns + plan->count;
-             column++)
-            if (column->from[side] != SJ_NO_COLUMN)
-                goal.row_bytes[side] +=
-                    plan->payloads[side] && is_payload(column->from[side])
-                        ? bytes_of(&plan->payloads[side]->columns[column->from[side]])
-                        : sizeof(uint32_t);
     }
     self.outputs = sj_arena_zeroed(&team->arena, plan->count * sizeof *self.outputs);
-    self.locations = sj_arena_zeroed(&team->arena, team->job.threads * sizeof *self.locations);
-    if (sj_failed(&team->job.outcome) || !sj_arrange(team, &goal, &self.arrangement))
+    self.found = sj_arena_zeroed(&team->arena, team->job.threads * sizeof *self.found);
+    if (sj_failed(&team->job.outcome) ||
+        !sj_arrange(team, joined, self.row_bytes[joined->partners.side], plan->keep_order,
+                    &self.arrangement))
         return;
     memcpy(gathered->unchanged, self.arrangement.unchanged, sizeof gathered->unchanged);
     memcpy(gathered->padded, self.arrangement.padded, sizeof gathered->padded);
@@ -284,8 +316,8 @@ void sj_gather_columns(sj_team *team, const sj_gather_plan *plan, const sj_resul
         if (sj_failed(&team->job.outcome))
             return;
     }
-    choose_packed(&self, goal.row_bytes);
-    plan_access(&self, goal.row_bytes);
+    plan_access(&self);
+    pack_smaller_side(&self);
     check_string_bytes(&self);
     if (!sj_team_run(team, SJ_PHASE_FINISH, SJ_ANY_THREAD,
                      sj_divide_up(self.rows, SJ_GATHER_MORSEL), gather_morsel, &self))

@@ -1,14 +1,13 @@
 /* Gathering: from a join's pairs and the two sides' other columns, their payload, to the joined
  * table.
- *
- *   1. The pairs are put in a good order (arrange.c).
+ *   1. The join's output is put in the order of the larger side (arrange.c).
  *   2. A column whose rows are unchanged is shared. Each other one is opened (column.c).
  *   3. If the smaller side will be read at random, it is packed into rows (pack.c).
  *   4. Threads take morsels of output rows, locate them (locate.c), and gather every column. */
 #pragma once
 
 #include "arrow/export.h"
-#include "join/team.h"
+#include "gather/arrange.h"
 
 #define SJ_NO_COLUMN SIZE_MAX
 #define SJ_ROW_NUMBERS (SIZE_MAX - 1) /* as a column: the side's row numbers, as uint32 */
@@ -21,7 +20,6 @@ typedef struct {
     const char *name; /* for messages */
     /* For a column of fixed width, the value to store in a padded row. Default: zeros. */
     const void *padding;
-
 } sj_output_column;
 
 typedef struct {
@@ -38,13 +36,16 @@ typedef struct {
     sj_owned_column **columns; /* the caller's array, for plan->count columns */
     bool unchanged[2];         /* by side: output row i is its row i, and its columns are shared */
     bool padded[2];            /* some output rows have no row of this side */
-    size_t rows, peak_bytes;
+    size_t rows;
 } sj_gathered;
 
-/* Whether the payloads are sound, and have columns that can be gathered. */
-sj_status sj_gather_check(const sj_gather_plan *plan, const sj_result *joined, sj_error *error);
+/* Whether the payloads are sound, have so many rows, and have columns that can be gathered. */
+sj_status sj_gather_check(const sj_gather_plan *plan, const size_t rows[2], sj_error *error);
+
+/* The side whose order the output should have: the larger one, unless the plan says otherwise. */
+sj_side sj_leading_side(const sj_gather_plan *plan, const size_t rows[2]);
 
 /* Runs on the team's driver. The caller releases the columns, of which a failure leaves some NULL.
  */
-void sj_gather_columns(sj_team *team, const sj_gather_plan *plan, const sj_result *joined,
-                       sj_kind kind, sj_gathered *gathered);
+void sj_gather_columns(sj_team *team, const sj_gather_plan *plan, sj_joined *joined,
+                       sj_gathered *gathered);

@@ -8,68 +8,112 @@ bool sj_locations_init(sj_locations *locations, size_t capacity, sj_arena *arena
     return locations->rows && locations->chunks && locations->present;
 }
 
-static void pad_ends(const sj_locations *locations) {
-    memset(locations->rows + locations->count, 0, SJ_LEAD * sizeof(uint32_t));
-    memset(locations->chunks + locations->count, 0, SJ_LEAD * sizeof(uint32_t));
+static void pad_end(uint32_t *array, size_t count) {
+    memset(array + count, 0, SJ_LEAD * sizeof *array);
 }
 
-static void find_present(const sj_locations *locations, const sj_primitives *simd) {
+static void make_one_stretch(sj_locations *locations, uint32_t chunk) {
+    pad_end(locations->rows, locations->count);
+    locations->stretches[0] = (sj_stretch){0, locations->count, chunk};
+    locations->stretch_count = 1;
+}
+
+static void find_present(sj_locations *locations, const sj_primitives *simd) {
+    size_t missing = 0;
     for (size_t first = 0; first < locations->count; first += SJ_BATCH) {
         sj_mask mask = {0};
-        simd->equals(locations->rows + first, sj_min(locations->count - first, SJ_BATCH), SJ_NO_ROW,
-                     &mask);
+        missing += simd->equals(locations->rows + first, sj_min(locations->count - first, SJ_BATCH),
+                                SJ_NO_ROW, &mask);
         sj_mask_invert(&mask);
         memcpy(locations->present + first / 8, mask.bytes, sizeof mask);
     }
+    locations->padded = missing > 0;
 }
 
-/* The least range that holds these rows. It ends past SJ_NO_ROW if one is missing. */
-static sj_range bounds_of(const uint32_t *rows, size_t n, const sj_primitives *simd) {
+/* Looks at one unit of rows. Its chunk is SJ_MISS if they lie in several, or some are missing. */
+static sj_stretch survey(const uint32_t *rows, sj_stretch unit, const sj_source *source,
+                         const sj_primitives *simd, bool *padded) {
     uint64_t bounds[2] = {UINT32_MAX, 0};
-    simd->range(4, rows, n, 0, bounds);
-    return (sj_range){bounds[0], bounds[1] + 1};
+    simd->range(4, rows + unit.first, unit.count, 0, bounds);
+    *padded |= bounds[1] == SJ_NO_ROW;
+    const size_t chunk =
+        bounds[0] == SJ_NO_ROW ? source->input->chunks : sj_source_chunk(source, bounds[0]);
+    const bool one_chunk = bounds[0] == SJ_NO_ROW || bounds[1] < source->starts[chunk + 1];
+    unit.chunk = one_chunk ? (uint32_t)chunk : SJ_MISS;
+    unit.dense = bounds[1] - bounds[0] < 2 * SJ_STRETCH_UNIT;
+    return unit;
 }
 
-/* The one chunk that holds all rows within these bounds, or SJ_MISS. */
-static uint32_t only_chunk(const sj_source *source, sj_range bounds) {
-    if (!source || source->input->chunks == 1)
-        return 0;
-    if (bounds.end > SJ_NO_ROW)
-        return SJ_MISS;
-    const size_t chunk = sj_source_chunk(source, bounds.begin);
-    return bounds.end <= source->starts[chunk + 1] ? (uint32_t)chunk : SJ_MISS;
+static void find_chunks(sj_locations *locations, sj_stretch stretch, const sj_source *source) {
+    uint32_t *rows = locations->rows + stretch.first, *chunks = locations->chunks + stretch.first;
+    const uint32_t missing = (uint32_t)source->input->chunks;
+    if (stretch.chunk == missing)
+        memset(rows, 0, stretch.count * sizeof *rows);
+    if (stretch.chunk != SJ_MISS)
+        return;
+    if (source->input->chunks == 1)
+        for (size_t i = 0; i < stretch.count; i++) {
+            chunks[i] = rows[i] == SJ_NO_ROW;
+            rows[i] = rows[i] == SJ_NO_ROW ? 0 : rows[i];
+        }
+    else
+        for (size_t i = 0; i < stretch.count; i++) {
+            const uint32_t absent = 0U - (rows[i] == SJ_NO_ROW);
+            rows[i] &= ~absent;
+            chunks[i] = (absent & missing) | (~absent & (uint32_t)sj_source_chunk(source, rows[i]));
+        }
+    pad_end(chunks, stretch.count);
 }
 
 void sj_locate(sj_locations *locations, size_t count, const sj_source *source,
                const sj_primitives *simd) {
-    uint32_t *const rows = locations->rows, *const chunks = locations->chunks;
-    const sj_range bounds = bounds_of(rows, count, simd);
+    sj_stretch *const stretches = locations->stretches, *end = stretches;
     locations->count = count;
-    locations->padded = bounds.end > SJ_NO_ROW;
-    locations->chunk = only_chunk(source, bounds);
-    locations->one_chunk = !locations->padded && locations->chunk != SJ_MISS;
-    pad_ends(locations);
-    if (locations->one_chunk)
-        return;
+    locations->padded = false;
+    pad_end(locations->rows, count);
+    for (size_t first = 0; first < count; first += SJ_STRETCH_UNIT) {
+        const sj_stretch unit =
+            survey(locations->rows, (sj_stretch){first, sj_min(count - first, SJ_STRETCH_UNIT)},
+                   source, simd, &locations->padded);
+        if (end > stretches && end[-1].chunk == unit.chunk && end[-1].dense == unit.dense)
+            end[-1].count += unit.count;
+        else
+            *end++ = unit;
+    }
+    locations->stretch_count = (size_t)(end - stretches);
     if (locations->padded)
         find_present(locations, simd);
-    /* Ascending rows cross into another chunk in few of their batches, so each is tried by itself.
-     */
-    const uint32_t missing = source ? (uint32_t)source->input->chunks : 1;
-    for (size_t first = 0; first < count; first += SJ_BATCH) {
-        const size_t end = sj_min(count, first + SJ_BATCH);
-        const uint32_t chunk = only_chunk(source, bounds_of(rows + first, end - first, simd));
-        if (chunk != SJ_MISS)
-            for (size_t i = first; i < end; i++) {
-                chunks[i] = rows[i] == SJ_NO_ROW ? missing : chunk;
-                rows[i] = rows[i] == SJ_NO_ROW ? 0 : rows[i];
-            }
-        else
-            for (size_t i = first; i < end; i++) {
-                const uint32_t absent = 0U - (rows[i] == SJ_NO_ROW);
-                rows[i] &= ~absent;
-                chunks[i] =
-                    (absent & missing) | (~absent & (uint32_t)sj_source_chunk(source, rows[i]));
+    for (const sj_stretch *stretch = stretches; stretch < end; stretch++)
+        find_chunks(locations, *stretch, source);
+}
+
+void sj_locate_in_array(sj_locations *locations, size_t count, bool may_be_padded,
+                        uint32_t stand_in, const sj_primitives *simd) {
+    locations->count = count;
+    locations->padded = false;
+    if (may_be_padded)
+        find_present(locations, simd);
+    if (locations->padded && stand_in != SJ_NO_ROW)
+        for (size_t first = 0; first < count; first += SJ_BATCH)
+            simd->rebase(4, locations->rows + first, sj_min(count - first, SJ_BATCH), 0, stand_in,
+                         0, locations->rows + first);
+    make_one_stretch(locations, 0);
+}
+
+void sj_locate_as_listed(sj_locations *locations) {
+    locations->padded = false;
+    pad_end(locations->chunks, locations->count);
+    make_one_stretch(locations, SJ_MISS);
+}
+
+/* Lists the rows of `from` that are present, over those that are in `either`. */
+static void overlay(sj_locations *either, const sj_locations *from, uint32_t first_chunk) {
+    for (size_t s = 0; s < from->stretch_count; s++) {
+        const sj_stretch stretch = from->stretches[s];
+        for (size_t i = 0, at = stretch.first; i < stretch.count; i++, at++)
+            if (!from->padded || sj_bit(from->present, at)) {
+                either->rows[at] = from->rows[at];
+                either->chunks[at] = first_chunk + sj_chunk_of(from, stretch, i);
             }
     }
 }
@@ -77,12 +121,7 @@ void sj_locate(sj_locations *locations, size_t count, const sj_source *source,
 void sj_locate_either(sj_locations *either, const sj_locations *left, const sj_locations *right,
                       size_t left_chunks) {
     either->count = left->count;
-    either->one_chunk = either->padded = false;
-    for (size_t i = 0; i < either->count; i++) {
-        const bool has_left = !left->padded || sj_bit(left->present, i);
-        either->rows[i] = (has_left ? left : right)->rows[i];
-        either->chunks[i] =
-            has_left ? sj_chunk_of(left, i) : (uint32_t)left_chunks + sj_chunk_of(right, i);
-    }
-    pad_ends(either);
+    overlay(either, right, (uint32_t)left_chunks);
+    overlay(either, left, 0);
+    sj_locate_as_listed(either);
 }

@@ -8,11 +8,8 @@
  * overwritten by the next string. */
 enum { BLOCK = 32 };
 
-typedef struct {
-    const uint8_t *data;
-    uint32_t size;
-    bool can_overread; /* whole blocks may be read, even past its end */
-} string;
+/* The most bytes that an sj_string can hold itself. */
+enum { SHORT = sizeof(sj_string) - sizeof(uint32_t) };
 
 /* The bytes of one chunk's strings. */
 typedef struct {
@@ -21,45 +18,61 @@ typedef struct {
 } buffer;
 
 SJ_INLINE buffer buffer_of(const sj_column *column, size_t width) {
-    return (buffer){column->data[0],
-                    sj_load(column->values, column->offset + column->length, width)};
+    const uint64_t size = sj_load(column->values, column->offset + column->length, width);
+    return (buffer){column->data[0], column->data[0] ? size : 0};
 }
 
 /* Returns the bytes in all, or SIZE_MAX if an offset is out of bounds. `strings` may be NULL. */
 SJ_INLINE size_t find_body(size_t width, bool one_chunk, const sj_gatherer *self,
-                           const sj_locations *locations, string *restrict strings) {
-    const sj_take from = sj_take_from(locations, 0, self->bases, width, width);
+                           const sj_locations *locations, sj_stretch stretch,
+                           sj_string *restrict strings) {
+    const sj_take from = sj_take_from(locations, stretch, self->bases, width);
     const buffer only =
-        buffer_of(self->chunks[one_chunk ? locations->chunk : self->chunk_count].column, width);
+        buffer_of(self->chunks[one_chunk ? stretch.chunk : self->chunk_count].column, width);
     size_t total = 0;
     bool malformed = false;
-    for (size_t i = 0; i < locations->count; i++) {
+    for (size_t i = 0; i < stretch.count; i++) {
         __builtin_prefetch(sj_take_address(!one_chunk, from, i + SJ_LEAD));
         const char *offsets = sj_take_address(!one_chunk, from, i);
         const uint64_t begin = sj_load(offsets, 0, width), end = sj_load(offsets, 1, width);
         const buffer bytes =
             one_chunk ? only : buffer_of(self->chunks[from.chunks[i]].column, width);
-        const bool faulty = begin > end || end > bytes.size || end - begin > UINT32_MAX ||
-                            (!bytes.data && end > begin);
-        malformed |= faulty;
+        malformed |= begin > end || end > bytes.size || end - begin > UINT32_MAX;
         total += end - begin;
         // NOLINTNEXTLINE(performance-no-int-to-ptr): `begin` may be faulty, and `data` NULL
         const uint8_t *data = (const uint8_t *)((uintptr_t)bytes.data + begin);
         if (strings)
-            strings[i] = (string){data,
-
-                                  (uint32_t)(end - begin), end + BLOCK <= bytes.size};
+            strings[i] = (sj_string){(uint32_t)(end - begin), end + BLOCK <= bytes.size, data};
     }
     return malformed ? SIZE_MAX : total;
 }
 
+/* Fails the job if the strings are malformed. */
 SJ_INLINE size_t find_strings(const sj_gatherer *self, const sj_locations *locations,
-                              string *strings) {
-    if (self->storage.width == 4)
-        return locations->one_chunk ? find_body(4, true, self, locations, strings)
-                                    : find_body(4, false, self, locations, strings);
-    return locations->one_chunk ? find_body(8, true, self, locations, strings)
-                                : find_body(8, false, self, locations, strings);
+                              sj_stretch stretch, sj_string *strings) {
+    const bool narrow = self->storage.width == 4, one_chunk = stretch.chunk != SJ_MISS;
+    const size_t bytes = narrow && one_chunk ? find_body(4, true, self, locations, stretch, strings)
+                         : narrow    ? find_body(4, false, self, locations, stretch, strings)
+                         : one_chunk ? find_body(8, true, self, locations, stretch, strings)
+                                     : find_body(8, false, self, locations, stretch, strings);
+    if (bytes == SIZE_MAX)
+        sj_gatherer_fail(self, "is malformed: an offset is out of bounds");
+    return bytes;
+}
+
+void sj_find_strings_to_pack(const sj_gatherer *gatherer, const sj_locations *locations,
+                             sj_stretch stretch, sj_string *strings) {
+    if (find_strings(gatherer, locations, stretch, strings) == SIZE_MAX)
+        return;
+    for (sj_string *string = strings; string < strings + stretch.count; string++) {
+        const sj_string found = *string;
+        const uint8_t *own = (uint8_t *)&found + sizeof found.size;
+        const bool is_short = found.size <= SHORT;
+        if (found.can_overread)
+            memcpy((char *)string + sizeof found.size, is_short ? found.data : own, SHORT);
+        else if (is_short && found.size)
+            memcpy((char *)string + sizeof found.size, found.data, found.size);
+    }
 }
 
 double sj_mean_string_bytes(const sj_gatherer *gatherer) {
@@ -76,81 +89,120 @@ double sj_mean_string_bytes(const sj_gatherer *gatherer) {
 }
 
 size_t sj_string_bytes(const sj_gatherer *gatherer, const sj_locations *locations) {
-    const size_t bytes = find_strings(gatherer, locations, NULL);
-    return bytes == SIZE_MAX ? 0 : bytes;
+    size_t bytes = 0;
+    for (size_t s = 0; s < locations->stretch_count; s++)
+        bytes += find_strings(gatherer, locations, locations->stretches[s], NULL);
+    return bytes;
+}
+
+SJ_INLINE const uint8_t *text_of(bool packed, const sj_string *string) {
+    const uint8_t *own = (const uint8_t *)string + sizeof string->size, *data = string->data;
+    __asm__("" : "+r"(data)); /* or the compiler would branch, and often be wrong */
+    return packed && string->size <= SHORT ? own : data;
 }
 
 /* `to` has BLOCK bytes to spare, and `strings` has SJ_LEAD elements to spare. */
-SJ_INLINE void copy_body(size_t width, const string *strings, size_t n, void *offsets,
-                         uint8_t *to) {
-    enum { LONGEST_INLINE = 8 * BLOCK };
+SJ_INLINE void copy_body(size_t width, bool packed, const sj_string *strings, size_t n,
+                         void *offsets, uint8_t *to) {
+    enum { LONGEST_INLINE = 8 * BLOCK, WRITTEN_AHEAD = 1024 };
     size_t at = 0;
     for (size_t i = 0; i < n; i++) {
-        const string next = strings[i + SJ_LEAD / 2], one = strings[i];
-        sj_prefetch(next.data, 0);
-        sj_prefetch(next.data, sj_min(next.size, SJ_LINE));
+        const sj_string *next = &strings[i + SJ_LEAD / 2];
+        const uint8_t *text = text_of(packed, &strings[i]), *later = text_of(packed, next);
+        const size_t size = strings[i].size;
+        const bool can_overread = (packed & (size <= SHORT)) | (strings[i].can_overread != 0);
+        sj_prefetch(later, 0);
+        sj_prefetch(later, sj_min(next->size, SJ_LINE));
+        sj_prefetch(to, at + WRITTEN_AHEAD);
         sj_store(offsets, i, width, at);
-        if (SJ_UNLIKELY(!one.can_overread || one.size > LONGEST_INLINE)) {
-            if (one.size)
-                memcpy(to + at, one.data, one.size);
+        if (SJ_UNLIKELY(!can_overread || size > LONGEST_INLINE)) {
+            if (size)
+                memcpy(to + at, text, size);
         } else {
-            memcpy(to + at, one.data, BLOCK);
-            for (size_t done = BLOCK; done < one.size; done += BLOCK)
-                memcpy(to + at + done, one.data + done, BLOCK);
+            memcpy(to + at, text, BLOCK);
+            for (size_t done = BLOCK; done < size; done += BLOCK)
+                memcpy(to + at + done, text + done, BLOCK);
         }
-        at += one.size;
+        at += size;
     }
     sj_store(offsets, n, width, at);
 }
 
-/* Makes a chunk of n strings with `bytes` in all, the output's rows from `first` on. */
-static sj_output_chunk *make_chunk(sj_gatherer *self, const string *strings, size_t n, size_t bytes,
-                                   size_t first) {
+/* Strings that are to become the output's rows from `first` on. */
+typedef struct {
+    const sj_string *strings;
+    size_t count, bytes, first;
+    bool packed;
+} string_list;
+
+static sj_output_chunk *make_chunk(sj_gatherer *self, string_list list) {
     /* A chunk's offset applies to its validity too, whose bytes it shares with its neighbours. */
-    const size_t width = self->storage.width, skipped = first % 8;
+    const size_t width = self->storage.width, skipped = list.first % 8, n = list.count;
     const size_t head = sj_round_up(sizeof(sj_output_chunk), SJ_LINE);
     const size_t offset_bytes = sj_round_up((skipped + n + 1) * width, SJ_LINE);
-    const size_t size = head + offset_bytes + bytes + BLOCK;
-    char *block = sj_gatherer_allocate(self, size, size / sj_max(n, 1) * (self->rows - first - n));
+    const size_t size = head + offset_bytes + list.bytes + BLOCK;
+    char *block =
+        sj_gatherer_allocate(self, size, size / sj_max(n, 1) * (self->rows - list.first - n));
     if (!block)
         return NULL;
     sj_output_chunk *chunk = (sj_output_chunk *)block;
     char *offsets = memset(block + head, 0, skipped * width);
     uint8_t *data = (uint8_t *)offsets + offset_bytes;
-    const uint8_t *validity = self->whole.validity ? self->whole.validity + first / 8 : NULL;
+    const uint8_t *validity = self->whole.validity ? self->whole.validity + list.first / 8 : NULL;
     *chunk = (sj_output_chunk){
         NULL, {self->whole.format, n, offsets, validity, skipped, .data = &chunk->data}, data};
-    if (width == 4)
-        copy_body(4, strings, n, offsets + skipped * width, data);
+    offsets += skipped * width;
+    if (width == 4 && list.packed)
+        copy_body(4, true, list.strings, n, offsets, data);
+    else if (width == 4)
+        copy_body(4, false, list.strings, n, offsets, data);
+    else if (list.packed)
+        copy_body(8, true, list.strings, n, offsets, data);
     else
-        copy_body(8, strings, n, offsets + skipped * width, data);
+        copy_body(8, false, list.strings, n, offsets, data);
     return chunk;
+}
+
+/* 32-bit offsets reach only 2 GB, so a morsel of very long strings makes several chunks. */
+static void make_chunks(sj_gatherer *self, string_list rest) {
+    const size_t most_bytes = self->storage.width == 4 ? INT32_MAX : SIZE_MAX;
+    sj_output_chunk **link = &self->morsel_chunks[rest.first / SJ_GATHER_MORSEL];
+    while (rest.count && sj_job_alive(&self->team->job)) {
+        string_list part = rest;
+        while (part.bytes > most_bytes && part.count > 1)
+            part.bytes -= part.strings[--part.count].size;
+        if (!(*link = make_chunk(self, part)))
+            return;
+        link = &(*link)->next;
+        rest = (string_list){rest.strings + part.count, rest.count - part.count,
+                             rest.bytes - part.bytes, rest.first + part.count, rest.packed};
+    }
+}
+
+sj_string *sj_strings_allocate(size_t count, sj_arena *arena) {
+    sj_string *strings = sj_arena_allocate(arena, (count + SJ_LEAD) * sizeof *strings);
+    if (strings)
+        memset(strings + count, 0, SJ_LEAD * sizeof *strings);
+    return strings;
+}
+
+void sj_copy_packed_strings(sj_gatherer *gatherer, const sj_string *strings, size_t count,
+                            size_t first) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += strings[i].size;
+    make_chunks(gatherer, (string_list){strings, count, bytes, first, true});
 }
 
 void sj_gather_strings(sj_gatherer *gatherer, const sj_locations *locations, size_t first,
                        sj_thread *thread) {
-    const size_t count = locations->count;
     sj_arena_reset(&thread->scratch);
-    string *strings = sj_arena_allocate(&thread->scratch, (count + SJ_LEAD) * sizeof *strings);
+    sj_string *strings = sj_strings_allocate(locations->count, &thread->scratch);
     if (!strings)
         return;
-    memset(strings + count, 0, SJ_LEAD * sizeof *strings);
-    size_t bytes_left = find_strings(gatherer, locations, strings);
-    if (bytes_left == SIZE_MAX) {
-        sj_gatherer_fail(gatherer, "is malformed: an offset is out of bounds");
-        return;
-    }
-    /* 32-bit offsets reach only 2 GB, so a morsel of very long strings makes several chunks. */
-    const size_t most_bytes = gatherer->storage.width == 4 ? INT32_MAX : SIZE_MAX;
-    sj_output_chunk **link = &gatherer->morsel_chunks[first / SJ_GATHER_MORSEL];
-    for (size_t done = 0; done < count && sj_job_alive(&gatherer->team->job);) {
-        size_t n = count - done, bytes = bytes_left;
-        while (bytes > most_bytes)
-            bytes -= strings[done + --n].size;
-        if (!(*link = make_chunk(gatherer, strings + done, n, bytes, first + done)))
-            return;
-        link = &(*link)->next;
-        bytes_left -= bytes;
-        done += n;
-    }
+    size_t bytes = 0;
+    for (const sj_stretch *stretch = locations->stretches;
+         stretch < locations->stretches + locations->stretch_count; stretch++)
+        bytes += find_strings(gatherer, locations, *stretch, strings + stretch->first);
+    make_chunks(gatherer, (string_list){strings, locations->count, bytes, first, false});
 }

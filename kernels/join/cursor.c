@@ -167,6 +167,23 @@ void sj_probe_scanned(sj_probe_cursor *cursor, const sj_probe_session *session,
     probe(cursor, scanned->batch, &encoder->records);
 }
 
+void sj_probe_partners(sj_probe_cursor *cursor, const sj_probe_session *session, sj_batch batch,
+                       const sj_encoder *encoder, uint32_t *found) {
+    const sj_primitives *simd = cursor->codec->simd;
+    const sj_table *table = session->table;
+    cursor->comparisons += sj_look_up(table, cursor->codec, batch, &encoder->records, found);
+    if (session->marks.bytes) {
+        sj_mask hits;
+        simd->equals(found, batch.count, SJ_MISS, &hits);
+        sj_mask_invert(&hits);
+        const size_t count = simd->compress(4, found, &hits, batch.count, cursor->values.at);
+        sj_marks_set(&session->marks, cursor->thread, cursor->values.at, count);
+    }
+    if (table->groups)
+        for (size_t i = 0; i < batch.count; i++)
+            found[i] = found[i] == SJ_MISS ? SJ_MISS : sj_table_first_row(table, found[i]);
+}
+
 /* ---- Predicates ---- */
 
 /* Keeps only the pairs that the predicate accepts, and notes that their probe rows have matched. */

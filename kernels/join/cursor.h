@@ -60,6 +60,12 @@ void sj_probe_batch(sj_probe_cursor *cursor, const sj_probe_session *session, sj
 void sj_probe_scanned(sj_probe_cursor *cursor, const sj_probe_session *session,
                       const sj_scanned *scanned, const sj_encoder *encoder);
 
+/* In place of that and sj_probe_next, for a table in which a key has one row or the rule wants no
+ * pairs: found[i] becomes the partner of the batch's i-th row, or SJ_MISS. `found` needs SJ_SLACK
+ * elements to spare. */
+void sj_probe_partners(sj_probe_cursor *cursor, const sj_probe_session *session, sj_batch batch,
+                       const sj_encoder *encoder, uint32_t *found);
+
 /* Once every probe of the session is exhausted: starts on the build rows that are emitted alone. */
 void sj_probe_finish(sj_probe_cursor *cursor, const sj_probe_session *session, size_t segment);
 

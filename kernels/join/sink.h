@@ -3,6 +3,7 @@
 #pragma once
 
 #include "join/cursor.h"
+#include "join/partners.h"
 
 typedef enum { SJ_COLLECT, SJ_STREAM, SJ_COUNT_ONLY, SJ_PROFILE_ONLY } sj_mode;
 
@@ -25,6 +26,8 @@ typedef struct {
     const sj_primitives *simd;
     const sj_options *options;
     sj_consumer consumer; /* if its `take` is not NULL */
+    /* NULL, or where a driver that can may put its side's output, in place of collecting it. */
+    sj_partners *partners;
     size_t input_rows;    /* of both sides */
     size_t expected_rows; /* of each thread's output */
     atomic_size_t kept_bytes;

@@ -61,9 +61,9 @@ bool sj_tune_not_worth_sampling(sj_caches caches, size_t table_bytes, size_t pro
 
 bool sj_tune_one_table(sj_caches caches, sj_table_costs costs) {
     /* Costs, in units of what it takes to partition one row: a lookup that goes to memory,
-     * following a group to its run, and building a cache line of the table or sharing it between
-     * cores. */
-    const double miss = 2.5, run_found = 2, line_written = 2, line_shared = 2;
+     * following a group to its run, building a cache line of the table or sharing it between cores,
+     * and putting a pair back in order. */
+    const double miss = 2.5, run_found = 2, line_written = 2, line_shared = 2, reordered = 2;
     if (!sj_tune_is_far(caches, costs.bytes))
         return true;
     /* Behind a filter, lookups are too rare to hold a table in L3 against the stream of rows. */
@@ -77,7 +77,8 @@ bool sj_tune_one_table(sj_caches caches, sj_table_costs costs) {
         costs.new_lines * (costs.runs ? 3 * missing + run_found : costs.new_lines * missing);
     const double build = ((bytes - near) * line_written + (cached - near) * line_shared) / SJ_LINE;
     return (bytes <= cached || costs.bytes <= costs.input_bytes) &&
-           costs.lookups * lookup + build < costs.lookups * 0.85;
+           costs.lookups * lookup + build <
+               costs.lookups * (0.85 + (costs.ordered ? reordered : 0));
 }
 
 /* Following overflowed buckets takes about a sixth of a lookup's time. Doubling the buckets once

@@ -12,8 +12,8 @@ SJ_INLINE void stream_word(uint32_t *to, uint32_t value) {
     *to = value;
 }
 
-SJ_INLINE void stream_value(void *to, const void *from, size_t width) {
-    memcpy(to, from, width);
+SJ_INLINE void stream_sixteen(void *to, const void *from) {
+    memcpy(to, from, 16);
 }
 
 static inline void stream_fence(void) {}

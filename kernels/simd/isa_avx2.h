@@ -50,6 +50,21 @@ SJ_INLINE vec vec_halves(vec a, vec b, bool high) {
     return simde_mm256_permute4x64_epi64(simde_mm256_castps_si256(mixed), 0xD8);
 }
 
+/* A vector of separate parts of `width` bytes: 4, 8 or 16. */
+SJ_INLINE vec vec_of_parts(size_t width, const void *const *parts) {
+    if (width == 16)
+        return simde_mm256_set_m128i(simde_mm_loadu_si128(parts[1]),
+                                     simde_mm_loadu_si128(parts[0]));
+#define PART(type, i) ((type)sj_load(parts[i], 0, sizeof(type)))
+    if (width == 8)
+        return simde_mm256_setr_epi64x(PART(int64_t, 0), PART(int64_t, 1), PART(int64_t, 2),
+                                       PART(int64_t, 3));
+    return simde_mm256_setr_epi32(PART(int32_t, 0), PART(int32_t, 1), PART(int32_t, 2),
+                                  PART(int32_t, 3), PART(int32_t, 4), PART(int32_t, 5),
+                                  PART(int32_t, 6), PART(int32_t, 7));
+#undef PART
+}
+
 /* One bit for each lane of a comparison. */
 SJ_INLINE unsigned vec_bits(vec comparison) {
     return (unsigned)simde_mm256_movemask_ps(simde_mm256_castsi256_ps(comparison));
@@ -84,16 +99,13 @@ SJ_INLINE void stream_word(uint32_t *to, uint32_t value) {
     simde_mm_stream_si32((int32_t *)to, (int32_t)value);
 }
 
-/* `width` is 4, 8 or a multiple of 16, and `to` is aligned to it or to 16. */
-SJ_INLINE void stream_value(void *to, const void *from, size_t width) {
-    if (width == 4)
-        stream_word(to, (uint32_t)sj_load(from, 0, 4));
-    else if (width == 8)
-        simde_mm_stream_si64(to, (int64_t)sj_load(from, 0, 8));
-    else
-        for (size_t i = 0; i < width / 16; i++)
-            simde_mm_stream_si128((simde__m128i *)to + i,
-                                  simde_mm_loadu_si128(sj_advance(from, i, 16)));
+/* These two need `to` aligned only to their own size. */
+SJ_INLINE void stream_vector(void *to, vec v) {
+    simde_mm256_stream_si256(to, v);
+}
+
+SJ_INLINE void stream_sixteen(void *to, const void *from) {
+    simde_mm_stream_si128(to, simde_mm_loadu_si128(from));
 }
 
 static inline void stream_fence(void) {

@@ -56,6 +56,18 @@ SJ_INLINE vec vec_mul_high(vec v, uint32_t factor) {
                       widening_mul(simde_vget_high_u32(v), factor), true);
 }
 
+SJ_INLINE vec vec_of_parts(size_t width, const void *const *parts) {
+    uint8_t bytes[sizeof(vec)];
+#pragma GCC unroll 4
+    for (size_t p = 0; p < sizeof(vec) / width; p++)
+        memcpy(bytes + p * width, parts[p], width);
+    return vec_load(bytes);
+}
+
+SJ_INLINE void stream_vector(void *to, vec v) {
+    vec_store(to, v);
+}
+
 SJ_INLINE unsigned vec_bits(vec comparison) {
     static const uint32_t weights[LANES] = {1, 2, 4, 8};
     return simde_vaddvq_u32(vec_and(comparison, vec_load(weights)));

@@ -101,9 +101,16 @@ typedef struct {
     const uint32_t *chunks; /* NULL: all are 0 */
     const uint32_t *rows;
     size_t width, stride;
-    bool scattered; /* the values are worth prefetching */
-    bool streaming; /* they are written past the cache, to an address that is aligned to 16 */
+    bool scattered; /* each value is worth prefetching */
+    size_t ahead;   /* if not: so many bytes past the values are, since the rows ascend */
+    bool streaming; /* the values are written past the cache */
 } sj_take;
+
+/* Bits to gather. That of a row is number row + shift, modulo 2^64. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t size, shift;
+} sj_bitmap;
 
 /* `chunked` says whether from.chunks is set. */
 SJ_INLINE const char *sj_take_address(bool chunked, sj_take from, size_t i) {

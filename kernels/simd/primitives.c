@@ -30,6 +30,7 @@ const sj_primitives THIS_TABLE = {
     .gather = gather,
     .expand = expand,
     .take = take,
+    .take_bits = take_bits,
     .stream = stream,
     .fence = stream_fence,
 };

@@ -67,6 +67,8 @@ typedef struct {
     /* -- Payload (take.h) -- */
     /* Gathers any n values, with no slack. */
     void (*take)(const sj_take *from, size_t n, void *to);
+    /* Gathers the bits of any n rows, into whole bytes. */
+    void (*take_bits)(sj_bitmap from, const uint32_t *rows, size_t n, uint8_t *to);
 } sj_primitives;
 
 /* NULL if this build or CPU lacks the instruction set. SJ_ISA_AUTO gives the best. */

@@ -35,6 +35,12 @@ typedef struct {
 /* A converter for "O&", from the tuple of options.native_options. */
 int to_call(PyObject *tuple, void *call);
 
+/* The same from the tuple of options.native_step, to an sj_step. */
+int to_step(PyObject *tuple, void *step);
+
+/* Adds the step, unless it is NULL, to the call's options, and releases the GIL. */
+void begin_call(native_call *self, const sj_step *step);
+
 /* Converters for "O&". None gives a NULL input. */
 int to_input(PyObject *handle, void *input);
 int to_result(PyObject *handle, void *result);

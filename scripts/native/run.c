@@ -21,7 +21,7 @@ int to_call(PyObject *tuple, void *address) {
 }
 
 /* (kind, nulls_equal, popular left, popular right) */
-static int to_step(PyObject *tuple, void *address) {
+int to_step(PyObject *tuple, void *address) {
     sj_step *step = address;
     const char *kind = NULL;
     int nulls_equal = 0;
@@ -35,7 +35,7 @@ static int to_step(PyObject *tuple, void *address) {
     return 1;
 }
 
-static void begin(native_call *self, const sj_step *step) {
+void begin_call(native_call *self, const sj_step *step) {
     if (step) {
         self->options.kind = step->kind;
         self->options.nulls_equal = step->nulls_equal;
@@ -59,7 +59,7 @@ PyObject *run(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "O&O&O&O&p", to_input, &left, to_input, &right, to_step, &step,
                           to_call, &self, &collects))
         return NULL;
-    begin(&self, &step);
+    begin_call(&self, &step);
     return end(&self, (collects ? sj_join : sj_count)(native_context, left, right, &self.options,
                                                       &self.result, &self.error));
 }
@@ -81,7 +81,7 @@ PyObject *advise(PyObject *module, PyObject *arguments) {
         return NULL;
     PyObject *result = NULL;
     if (counts_fit(&counts[0], left) && counts_fit(&counts[1], right)) {
-        begin(&self, &step);
+        begin_call(&self, &step);
         result = end(&self, sj_advise(native_context, left, right,
                                       (const uint64_t *[]){counts[0].buf, counts[1].buf},
                                       &self.options, &self.result, &self.error));
@@ -133,7 +133,7 @@ PyObject *run_chain(PyObject *module, PyObject *arguments) {
     for (size_t index = 0; index < count && index + 1 < SJ_MAX_TABLES; index++)
         if (!parse_link(PyTuple_GET_ITEM(links, index), &plan, index))
             return NULL;
-    begin(&self, NULL);
+    begin_call(&self, NULL);
     return end(&self, sj_chain(native_context, plan.tables, plan.steps, count, &self.options,
                                &self.result, &self.error));
 }

@@ -1,5 +1,4 @@
-/* The steps of join_tables that follow the join: naming the result's columns, and gathering them.
- */
+/* The steps of join_tables: naming the result's columns, and joining and gathering them. */
 #include "native.h"
 
 #include "api/gather.h"
@@ -81,7 +80,7 @@ static bool parse_columns(PyObject *tuple, sj_output_column *columns) {
     return true;
 }
 
-/* (a stream for each column, whether each side is unchanged, whether each is padded) */
+/* (rows, a stream for each column, whether each side is unchanged, whether each is padded) */
 static PyObject *export_all(const sj_gather_plan *plan, const sj_gathered *gathered) {
     PyObject *streams = PyList_New((Py_ssize_t)plan->count);
     for (size_t c = 0; c < plan->count && !PyErr_Occurred(); c++) {
@@ -97,26 +96,23 @@ static PyObject *export_all(const sj_gather_plan *plan, const sj_gathered *gathe
         Py_XDECREF(streams);
         return NULL;
     }
-    return Py_BuildValue("N(ii)(ii)", streams, gathered->unchanged[SJ_LEFT],
-                         gathered->unchanged[SJ_RIGHT], gathered->padded[SJ_LEFT],
-                         gathered->padded[SJ_RIGHT]);
+    return Py_BuildValue("nN(ii)(ii)", (Py_ssize_t)gathered->rows, streams,
+                         gathered->unchanged[SJ_LEFT], gathered->unchanged[SJ_RIGHT],
+                         gathered->padded[SJ_LEFT], gathered->padded[SJ_RIGHT]);
 }
 
 PyObject *gather(PyObject *module, PyObject *arguments) {
     (void)module;
-    sj_result *joined = NULL;
-    const char *how = NULL;
-    size_t kind = 0;
+    const sj_input *left = NULL, *right = NULL;
+    sj_step step;
     PyObject *tuple = NULL;
     int keep_order = 0;
     native_call call;
     sj_gather_plan plan = {.imported = true};
-    if (!PyArg_ParseTuple(arguments, "O&sO&O&O&O!p", to_result, &joined, &how, to_call, &call,
-                          to_input, &plan.payloads[SJ_LEFT], to_input, &plan.payloads[SJ_RIGHT],
-                          &PyTuple_Type, &tuple, &keep_order) ||
-        !parse_name(SJ_NAMES_KIND, how, &kind))
+    if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&O&O!p", to_input, &left, to_input, &right, to_step,
+                          &step, to_call, &call, to_input, &plan.payloads[SJ_LEFT], to_input,
+                          &plan.payloads[SJ_RIGHT], &PyTuple_Type, &tuple, &keep_order))
         return NULL;
-    call.options.kind = (sj_kind)kind;
     plan.keep_order = keep_order;
     plan.count = (size_t)PyTuple_GET_SIZE(tuple);
     sj_output_column *columns = PyMem_Calloc(plan.count + 1, sizeof *columns + sizeof(void *));
@@ -125,9 +121,9 @@ PyObject *gather(PyObject *module, PyObject *arguments) {
     sj_gathered gathered = {.columns = (sj_owned_column **)(columns + plan.count)};
     PyObject *exported = NULL;
     if (parse_columns(tuple, columns)) {
-        call.python = PyEval_SaveThread();
-        const sj_status status =
-            sj_gather(native_context, joined, &call.options, &plan, &gathered, &call.error);
+        begin_call(&call, &step);
+        const sj_status status = sj_join_and_gather(native_context, left, right, &call.options,
+                                                    &plan, &gathered, &call.error);
         PyEval_RestoreThread(call.python);
         exported =
             status == SJ_OK ? export_all(&plan, &gathered) : raise_status(status, &call.error);

@@ -41,15 +41,16 @@ def name_columns(
     /,
 ) -> list[tuple[str, int, int]]: ...
 def gather(
-    result: object,
-    how: str,
+    left_keys: object,
+    right_keys: object,
+    step: _Tuple,
     options: _Tuple,
     left: object,
     right: object,
     columns: _Tuple,
     keep_order: bool,
     /,
-) -> tuple[list[object], tuple[bool, bool], tuple[bool, bool]]: ...
+) -> tuple[int, list[object], tuple[bool, bool], tuple[bool, bool]]: ...
 def export_rows(result: object, table: int, /) -> object: ...
 def describe(result: object, /) -> tuple[dict[str, Any], ...]: ...
 def describe_profile(result: object, /) -> dict[str, Any]: ...

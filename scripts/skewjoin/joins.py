@@ -1,6 +1,7 @@
 """`join` and `count`. docs/python-api.md is their manual."""
 
-from typing import Unpack
+from collections.abc import Callable
+from typing import Any, TypeVar, Unpack
 
 from skewjoin import _native
 from skewjoin.categories import as_codes
@@ -14,11 +15,20 @@ from skewjoin.options import (
 from skewjoin.pairs import LEFT_ONLY_KINDS, Pairs
 from skewjoin.tables import Names, Reader, Table, check_pair, sql_columns
 
+Result = TypeVar("Result")
 
-def run(
-    left: Table, right: Table, on: Names | None, how: str, options: Options, *, collect: bool
-) -> tuple[object, int]:
-    """The native result, and its number of rows."""
+
+def call(
+    native: Callable[[object, object, tuple[object, ...], tuple[object, ...]], Result],
+    tables: tuple[Table, Table],
+    on: Names | None,
+    how: str,
+    options: Options,
+    *,
+    collect: bool,
+) -> Result:
+    """Reads the keys, and calls a native join with both sides', its step and its settings."""
+    left, right = tables
     check_names(options, Options)
     settings = native_options(options, options.get("placed_by"))
     left_on, right_on = names = key_pair(on, options.get("left_on"), options.get("right_on"))
@@ -34,9 +44,21 @@ def run(
         check_pair(sql_columns(left), a, sql_columns(right), b)
     step = native_step(reader, how, options.get("nulls_equal", False), popular, names)
     try:
-        return _native.run(first, second, step, settings, collect)
+        return native(first, second, step, settings)
     except TypeError as error:
         raise TypeError(f"joining {list(left_on)} to {list(right_on)}: {error}") from None
+
+
+def run(
+    left: Table, right: Table, on: Names | None, how: str, options: Options, *, collect: bool
+) -> tuple[object, int]:
+    """The native result, and its number of rows."""
+
+    def native(*arguments: Any) -> tuple[object, int]:
+        first, second, step, settings = arguments
+        return _native.run(first, second, step, settings, collect)
+
+    return call(native, (left, right), on, how, options, collect=collect)
 
 
 def join(

@@ -21,4 +21,6 @@ def select_keys(frame: Any, names: list[str]) -> Any:
         # Polars would export the objects' addresses.
         if isinstance(column.dtype, pl.Object):
             raise bad_type(name, "Object", "convert it with map_elements, to strings for example")
-    return frame if frame.width == len(names) else frame[names]
+    keys = frame if frame.width == len(names) else frame[names]
+    # A frame's own export would first copy each column into one chunk.
+    return keys if keys.n_chunks() == 1 else keys.to_struct()

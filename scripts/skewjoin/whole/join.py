@@ -2,10 +2,11 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 from skewjoin import _native
-from skewjoin.joins import run
+from skewjoin.joins import call
 from skewjoin.libraries import library_of, name_of
 from skewjoin.options import Options, check_names, key_pair, native_options
 from skewjoin.tables import Labels, Names, Table, check_pair, import_late, key_names, sql_columns
@@ -117,7 +118,7 @@ def join_tables(
     The other arguments are those of `join`. memory_limit covers the result too.
     """
     check_names(options, Options)
-    settings = native_options(options)
+    native_options(options)  # which refuses bad ones before a lazy table is read
     names = key_pair(on, options.get("left_on"), options.get("right_on"))
     first = _open(left, "left")
     # In pandas, each side has labels of its own, since a key in the index adds one.
@@ -132,6 +133,7 @@ def join_tables(
     shipment = import_late("whole.shipment").Shipment(frames)
     for column in wanted:
         shipment.add(column.name, loaded[0].get(column.left), loaded[1].get(column.right))
-    pairs, rows = run(frames[0].keys, frames[1].keys, on, how, options, collect=True)
-    made = shipment.gather(pairs, how, settings, keep_order)
-    return first.assemble([_label(frames, column, suffix) for column in wanted], made, rows)
+    gather = partial(shipment.gather, keep_order=keep_order)
+    rows = call(gather, (frames[0].keys, frames[1].keys), on, how, options, collect=True)
+    labels = [_label(frames, column, suffix) for column in wanted]
+    return first.assemble(labels, shipment.columns(), rows)

@@ -10,6 +10,11 @@ from skewjoin.tables import Labels
 from skewjoin.whole.frames import Carried, Frame
 
 
+def _is_128_bits(kind: pl.DataType) -> bool:
+    """Arrow has no such integers."""
+    return str(kind) in ("Int128", "UInt128")
+
+
 class PolarsFrame(Frame):
     library = "polars"
 
@@ -28,7 +33,7 @@ class PolarsFrame(Frame):
 
     def carry(self, column: pl.Series) -> Carried | None:
         kind = column.dtype
-        if kind.is_nested() or isinstance(kind, pl.Object):
+        if kind.is_nested() or isinstance(kind, pl.Object) or _is_128_bits(kind):
             return None
         # Categories are slow to export, and their codes are all that has to move.
         if isinstance(kind, pl.Categorical | pl.Enum):
@@ -37,7 +42,8 @@ class PolarsFrame(Frame):
         return Carried(column, pl.Series)
 
     def export(self, arrays: Sequence[pl.Series]) -> Any:
-        return pl.DataFrame([array.alias(str(place)) for place, array in enumerate(arrays)])
+        # A DataFrame's own export would first copy each column into one chunk.
+        return pa.Table.from_arrays(list(map(pa.chunked_array, arrays)), [""] * len(arrays))
 
     def take(self, column: pl.Series, rows: pa.Array) -> pl.Series:
         return column.gather(pl.Series(rows))
@@ -45,6 +51,8 @@ class PolarsFrame(Frame):
     def to_arrow(self, column: pl.Series) -> pa.ChunkedArray:
         if isinstance(column.dtype, pl.Object):
             raise TypeError(f'column "{column.name}" holds objects, which only Polars can')
+        if _is_128_bits(column.dtype):
+            raise TypeError(f"Arrow has no type for {column.dtype}")
         return pa.chunked_array(column)
 
     def from_arrow(self, values: pa.ChunkedArray) -> pl.Series:

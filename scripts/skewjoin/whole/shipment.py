@@ -58,7 +58,7 @@ def _in_common_type(name: str, sides: Sequence[pa.ChunkedArray]) -> list[pa.Chun
 
 
 class Shipment:
-    """`add` each column of the result in turn, and then `gather` them all."""
+    """`add` each column of the result in turn, `gather` them all, and take the `columns`."""
 
     def __init__(self, frames: Sequence[Frame]) -> None:
         self._frames = frames
@@ -165,17 +165,20 @@ class Shipment:
         else:
             self._add_key(name, left, right)
 
-    def gather(
-        self, pairs: object, how: str, settings: tuple[object, ...], keep_order: bool
-    ) -> list[Column]:
+    def gather(self, *join: Any, keep_order: bool) -> int:
+        """Runs the join, whose arguments are from `joins.call`. Returns its number of rows."""
+        left_keys, right_keys, step, settings = join
         export = self._frames[0].export
         left, right = (
             _native.read_input(export(arrays).__arrow_c_stream__(), None) if arrays else None
             for arrays in self._arrays
         )
-        self._streams, self._unchanged, self._padded = _native.gather(
-            pairs, how, settings, left, right, tuple(self._requests), keep_order
+        rows, self._streams, self._unchanged, self._padded = _native.gather(
+            left_keys, right_keys, step, settings, left, right, tuple(self._requests), keep_order
         )
+        return rows
+
+    def columns(self) -> list[Column]:
         # The makers refer to this object. Without that cycle, the columns are freed with the table.
         makers, self._makers = self._makers, []
         return [make() for make in makers]
