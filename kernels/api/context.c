@@ -59,6 +59,10 @@ void sj_context_set_retain_limit(sj_context *context, size_t bytes) {
     sj_memory_set_retain_limit(context->memory, bytes);
 }
 
+void sj_context_set_lending(sj_context *context, bool lends) {
+    sj_memory_set_lending(context->memory, lends);
+}
+
 static sj_locked wait_for_turn(sj_context *context, const sj_options *options) {
     if (sj_pool_has_calling_thread(&context->pool))
         return SJ_ALREADY_HELD;

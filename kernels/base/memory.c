@@ -29,6 +29,7 @@ struct sj_memory {
     /* The most to retain, as asked for (0 for the default) and by default; and the most to retain
      * without lending it. */
     size_t asked_limit, default_limit, unlent_limit;
+    bool keeps_pages; /* nothing is lent */
     size_t retained;  /* bytes on the shelves */
     size_t lent;      /* retained bytes that the system may take back */
     size_t ever_lent; /* bytes of the slabs, retained or in use, that were ever lent */
@@ -134,10 +135,17 @@ static sj_slab *unshelve(sj_memory *memory, sj_slab **link) {
     return slab;
 }
 
+/* A slab whose pages the system has taken is replaced. Its mapping has been split into small pages,
+ * and would stay so, with 512 faults for each one of a new slab. */
 static sj_slab *find_retained(sj_memory *memory, size_t size, int node) {
-    for (sj_slab **link = shelf(memory, size, node); *link; link = &(*link)->next)
-        if ((*link)->size == size && (*link)->node == node)
+    for (sj_slab **link = shelf(memory, size, node); *link;) {
+        if ((*link)->size != size || (*link)->node != node)
+            link = &(*link)->next;
+        else if ((*link)->lent && sj_pages_were_taken((*link)->data))
+            destroy_slab(memory, unshelve(memory, link));
+        else
             return unshelve(memory, link);
+    }
     return NULL;
 }
 
@@ -194,7 +202,7 @@ static bool holds_too_much(const sj_memory *memory) {
  * unlent_limit. Blocks from the caller's allocator are never lent: they may be locked, shared or
  * filled in advance. */
 static void lend(sj_memory *memory) {
-    if (memory->allocator.allocate != sj_page_allocator.allocate)
+    if (memory->keeps_pages || memory->allocator.allocate != sj_page_allocator.allocate)
         return;
     for (size_t i = SJ_COUNT(memory->shelves); i-- > 0 && holds_too_much(memory);)
         for (sj_slab *slab = memory->shelves[i]; slab && holds_too_much(memory);
@@ -206,6 +214,13 @@ static void lend(sj_memory *memory) {
             memory->ever_lent += slab->ever_lent ? 0 : slab->size;
             slab->lent = slab->ever_lent = true;
         }
+}
+
+void sj_memory_set_lending(sj_memory *memory, bool lends) {
+    lock(memory);
+    memory->keeps_pages = !lends;
+    lend(memory);
+    sj_lock_release(&memory->lock);
 }
 
 void sj_memory_lend_idle(sj_memory *memory) {

@@ -38,6 +38,7 @@ void sj_memory_drop(sj_memory *memory);
 /* Frees the retained slabs and returns their size. */
 size_t sj_memory_trim(sj_memory *memory);
 void sj_memory_set_retain_limit(sj_memory *memory, size_t bytes);
+void sj_memory_set_lending(sj_memory *memory, bool lends);
 
 /* For the end of a call: frees the slabs over the retain limit, and lends most of the others. */
 void sj_memory_lend_idle(sj_memory *memory);

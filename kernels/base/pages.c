@@ -37,4 +37,9 @@ void sj_pages_lend(void *block, size_t size) {
     madvise(block, size, MADV_FREE);
 }
 
+bool sj_pages_were_taken(void *block) {
+    unsigned char resident = 1;
+    return mincore(block, 1, &resident) == 0 && !(resident & 1);
+}
+
 const sj_allocator sj_page_allocator = {allocate, release, NULL};

@@ -23,12 +23,14 @@ static PyObject *release_memory(PyObject *module, PyObject *unused) {
     return PyLong_FromSize_t(sj_context_trim(native_context));
 }
 
-static PyObject *set_retain_limit(PyObject *module, PyObject *limit) {
+static PyObject *set_retain_limit(PyObject *module, PyObject *arguments) {
     (void)module;
     Py_ssize_t bytes = 0;
-    if (!PyArg_Parse(limit, "n", &bytes))
+    int lends = 0;
+    if (!PyArg_ParseTuple(arguments, "np", &bytes, &lends))
         return NULL;
     sj_context_set_retain_limit(native_context, (size_t)bytes);
+    sj_context_set_lending(native_context, lends);
     Py_RETURN_NONE;
 }
 
@@ -46,7 +48,7 @@ static PyMethodDef METHODS[] = {
     {"export_rows", export_rows, METH_VARARGS, NULL},
     {"describe", describe, METH_VARARGS, NULL},
     {"describe_profile", describe_profile, METH_VARARGS, NULL},
-    {"set_retain_limit", set_retain_limit, METH_O, NULL},
+    {"set_retain_limit", set_retain_limit, METH_VARARGS, NULL},
     {"release_memory", release_memory, METH_NOARGS,
      "Free the memory that is kept between joins, and return its size in bytes."},
     {0},

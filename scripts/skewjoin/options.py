@@ -45,11 +45,14 @@ def whole_number(name: str, value: int | None, most: int, least: int = 1) -> int
     return value
 
 
-def set_retain_limit(limit: int | None) -> None:
-    """Keep at most `limit` bytes between joins. None restores the default."""
+def set_retain_limit(limit: int | None, *, lend: bool = True) -> None:
+    """Keep at most `limit` bytes between joins. None restores the default.
+
+    lend: the system may take those pages back if it wants them.
+    """
     # The library takes 0 for its default, and no slab fits in one byte.
     _native.set_retain_limit(
-        1 if limit == 0 else whole_number("limit", limit, sys.maxsize, least=0)
+        1 if limit == 0 else whole_number("limit", limit, sys.maxsize, least=0), lend
     )
 
 

@@ -133,6 +133,8 @@ SJ_API const sj_machine *sj_context_machine(const sj_context *context);
 SJ_API size_t sj_context_trim(sj_context *context);
 /* Replaces sj_context_options.retain_limit, and frees what is beyond it. 1 retains nothing. */
 SJ_API void sj_context_set_retain_limit(sj_context *context, size_t bytes);
+/* Whether the system may take retained pages back between calls. By default it may. */
+SJ_API void sj_context_set_lending(sj_context *context, bool lends);
 /* Bytes that the process could still take, within the machine, its cgroup and its ulimits. */
 SJ_API size_t sj_available_memory(void);
 

@@ -26,6 +26,7 @@ from skewjoin import results
 from skewjoin.errors import Exit, UsageError
 from skewjoin.files import output_folder
 from skewjoin.harness import bench_document, list_cells
+from skewjoin.options import set_retain_limit
 from skewjoin.outputs import check_outputs, write_outputs
 from skewjoin.peers.rules import LEAST_TIME_LIMIT, TIMES_OUR_FIRST_CALL, Rules
 from skewjoin.peers.standings import (
@@ -119,6 +120,7 @@ def _race(cell: dict[str, Any], rules: Rules, watchdog: Watchdog) -> dict[str, A
     os.environ.update(RETAIN_MEMORY, POLARS_MAX_THREADS=str(cell["axes"]["threads"]))
     from skewjoin.peers.race import race_cell
 
+    set_retain_limit(None, lend=False)
     return race_cell(cell, rules, watchdog)
 
 
