@@ -25,6 +25,9 @@ enum {
 __extension__ typedef __int128 sj_int128;
 __extension__ typedef unsigned __int128 sj_uint128;
 
+/* For loops that the compiler would not vectorise with sj_load. */
+typedef uint64_t sj_unaligned64 __attribute__((aligned(1), may_alias));
+
 /* Memory that the next batch will come from. A loop that is busy with this batch prefetches it,
  * `step` bytes for each of its own rows, so that waiting and working overlap. */
 typedef struct {

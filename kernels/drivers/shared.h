@@ -67,7 +67,7 @@ SJ_INLINE void sj_shared_note_scanned(sj_worker_stats *stats, sj_side side, size
 bool sj_shared_scan_probe(const sj_shared *shared, sj_thread *thread, sj_range *morsel,
                           sj_scanned *scanned);
 
-/* Whether the sink would take partners from a table that has repeated keys, or that has none. */
+/* Whether to probe for partners, given whether the table has repeated keys. */
 bool sj_shared_wants_partners(const sj_shared *shared, bool repeats);
 
 /* Probes with the whole side, and gives the sink its partners (shared_partners.c). */

@@ -118,7 +118,9 @@ bool sj_shared_choose_one_table(sj_shared *shared) {
     const size_t with_key = probe_rows * sample.batch.count / sj_max(sample.sampled_rows, 1);
     costs.lookups = (double)with_key * consider_filter(shared, costs.bytes, sample.batch, with_key);
     costs.filtered = shared->filtered;
-    costs.ordered = sj_shared_wants_partners(shared, shared->estimate.repeats);
+    costs.ordered = team->sink.partners && team->sink.partners->side == shared->probe
+                        ? (double)rows / (double)sj_max(keys, 1)
+                        : 0;
     costs.new_lines = shared->filtered ? 1 : share_of_new_lines(shared, sample.batch);
     /* Verifying hashed keys reads the probe side's columns again. That is cheap only while the rows
      * are in input order, which partitioning would destroy. */

@@ -253,7 +253,7 @@ static void gather_morsel(void *argument, sj_thread *thread, size_t morsel) {
             sj_copy_rows((uint32_t *)gatherer->whole.values + first, locations->rows, 0,
                          locations->count);
     }
-    if (self->packed.rows && (locations = locate(self, thread, PACKED_SIDE, first)))
+    if (self->packed.bytes && (locations = locate(self, thread, PACKED_SIDE, first)))
         sj_gather_packed(&self->packed, locations, first, thread);
 }
 

@@ -5,39 +5,47 @@
  * took about as much for each row. */
 enum { SPARE_BYTES = 16 };
 
-static void add_value(sj_packed *self, sj_gatherer *column) {
-    self->values[self->value_count++] = (sj_packed_field){column, .at = self->stride};
-    self->stride += sj_packed_width(column);
+/* Returns the bytes of all fields so far. */
+static size_t add_field(sj_packed *self, sj_gatherer *column, size_t width) {
+    const sj_packed_field *last = self->field_count ? &self->fields[self->field_count - 1] : NULL;
+    const size_t at = last ? last->at + last->width : 0;
+    self->fields[self->field_count++] = (sj_packed_field){column, width, at};
+    if (column)
+        column->is_packed = true;
+    return at + width;
 }
 
-/* A string with offsets is packed only while there is room, since a short one grows. */
-static size_t place_values(sj_packed *self, sj_gatherer *const *columns, size_t count) {
+/* The most bytes that a packed row may have. */
+static size_t room_for_row(sj_gatherer *const *columns, size_t count) {
     size_t room = SPARE_BYTES;
-    for (size_t c = 0; c < count; c++) {
-        const size_t width = columns[c]->output->storage.width;
-        room += width + (sj_has_offsets(columns[c]) ? (size_t)sj_mean_string_bytes(columns[c]) : 0);
-        columns[c]->is_packed = sj_has_fixed_width(columns[c]->output->storage) ||
-                                columns[c]->output->storage.layout == SJ_LAYOUT_BITS;
-        if (sj_has_fixed_width(columns[c]->output->storage))
-            add_value(self, columns[c]);
-    }
     for (size_t c = 0; c < count; c++)
-        if (sj_has_offsets(columns[c]) && self->stride + sizeof(sj_string) <= room) {
-            columns[c]->is_packed = true;
-            add_value(self, columns[c]);
-        }
+        room += columns[c]->output->storage.width +
+                (sj_has_offsets(columns[c]) ? (size_t)sj_mean_string_bytes(columns[c]) : 0);
     return room;
 }
 
-static void place_flags(sj_packed *self, sj_gatherer *const *columns, size_t count) {
-    size_t bit = 8 * self->stride;
+/* Returns the bytes of a row. A string with offsets is packed only while there is room, since a
+ * short one grows. */
+static size_t list_fields(sj_packed *self, sj_gatherer *const *columns, size_t count, size_t room) {
+    size_t bytes = 0;
+    for (size_t c = 0; c < count; c++)
+        if (sj_has_fixed_width(columns[c]->output->storage))
+            bytes = add_field(self, columns[c], columns[c]->output->storage.width);
+    for (size_t c = 0; c < count; c++)
+        if (sj_has_offsets(columns[c]) && bytes + sizeof(sj_string) <= room)
+            bytes = add_field(self, columns[c], sizeof(sj_string));
+    self->value_count = self->field_count;
     for (size_t c = 0; c < count; c++) {
+        if (columns[c]->output->storage.layout == SJ_LAYOUT_BITS) {
+            columns[c]->is_packed = true;
+            self->flags[self->flag_count++] = (sj_packed_flag){columns[c], false};
+        }
         if (columns[c]->is_packed && columns[c]->has_nulls)
-            self->flags[self->flag_count++] = (sj_packed_field){columns[c], bit++, true};
-        if (columns[c]->output->storage.layout == SJ_LAYOUT_BITS)
-            self->flags[self->flag_count++] = (sj_packed_field){columns[c], bit++, false};
+            self->flags[self->flag_count++] = (sj_packed_flag){columns[c], true};
     }
-    self->stride = sj_divide_up(bit, 8);
+    for (size_t flag = 0; flag < self->flag_count; flag += 8)
+        bytes = add_field(self, NULL, 1);
+    return bytes;
 }
 
 /* A row that straddles two cache lines takes twice as long to fetch, so it is padded if it can be.
@@ -47,6 +55,21 @@ static size_t padded_stride(size_t bytes, size_t room) {
     while (unit > sizeof(uint32_t) && sj_round_up(bytes, unit) > room)
         unit /= 2;
     return sj_round_up(bytes, sj_max(unit, sizeof(uint32_t)));
+}
+
+/* Gives each field its place, and returns the bytes of them all. */
+static size_t place_fields(sj_packed *self, size_t row_bytes, size_t room, sj_caches caches) {
+    const size_t rows = self->source->rows + 1;
+    size_t widest = 0;
+    for (size_t f = 0; f < self->field_count; f++)
+        widest = sj_max(widest, self->fields[f].width);
+    self->stride = rows * widest > caches.l2 ? padded_stride(row_bytes, room) : 0;
+    const size_t padded_rows = sj_round_up(rows, SJ_LINE);
+    for (sj_packed_field *field = self->fields; field < self->fields + self->field_count; field++) {
+        field->stride = self->stride ? self->stride : field->width;
+        field->at *= self->stride ? 1 : padded_rows;
+    }
+    return self->stride ? rows * self->stride : padded_rows * row_bytes;
 }
 
 SJ_INLINE void spread_body(size_t width, const char *values, size_t n, size_t stride, char *to) {
@@ -79,39 +102,39 @@ SJ_INLINE uint64_t bits_to_bytes(uint8_t bits) {
     return (((bits * ones & UINT64_C(0x8040201008040201)) + 0x7F * ones) >> 7) & ones;
 }
 
-static void pack_flags(const sj_packed *self, const sj_locations *locations, sj_stretch block,
-                       char *rows) {
-    for (size_t first = 0; first < self->flag_count; first += 8) {
-        uint64_t bytes[BLOCK_ROWS / 8] = {0};
-        for (size_t f = first; f < sj_min(first + 8, self->flag_count); f++) {
-            uint8_t bits[BLOCK_ROWS / 8];
-            sj_gather_bits(self->flags[f].column, self->flags[f].of_validity, locations, block,
-                           bits);
-            for (size_t i = 0; 8 * i < block.count; i++)
-                bytes[i] |= bits_to_bytes(bits[i]) << f % 8;
-        }
-        spread(1, (char *)bytes, block.count, self->stride, rows + self->flags[first].at / 8);
+/* Makes a byte for each row of the block, of up to eight flags from `first` on. */
+static void find_flags(const sj_packed *self, size_t first, const sj_locations *locations,
+                       sj_stretch block, void *to) {
+    uint64_t bytes[BLOCK_ROWS / 8] = {0};
+    for (size_t f = first; f < sj_min(first + 8, self->flag_count); f++) {
+        uint8_t bits[BLOCK_ROWS / 8];
+        sj_gather_bits(self->flags[f].column, self->flags[f].of_validity, locations, block, bits);
+        for (size_t i = 0; 8 * i < block.count; i++)
+            bytes[i] |= bits_to_bytes(bits[i]) << f % 8;
     }
+    memcpy(to, bytes, block.count);
 }
 
-/* `values` has room for a block of any column. */
+/* Makes the block the rows of `bytes` from `first` on. `values` has room for any field of it. */
 static void pack_block(const sj_packed *self, const sj_locations *locations, sj_stretch block,
-                       void *values, char *rows) {
-    for (const sj_packed_field *field = self->values; field < self->values + self->value_count;
-         field++) {
-        const sj_gatherer *column = field->column;
-        if (sj_has_offsets(column))
-            sj_find_strings_to_pack(column, locations, block, values);
+                       void *values, char *bytes, size_t first) {
+    for (size_t f = 0; f < self->field_count; f++) {
+        const sj_packed_field *field = &self->fields[f];
+        if (!field->column)
+            find_flags(self, 8 * (f - self->value_count), locations, block, values);
+        else if (sj_has_offsets(field->column))
+            sj_find_strings_to_pack(field->column, locations, block, values);
         else
-            sj_gather_values(column, locations, block, values, false);
-        spread(sj_packed_width(column), values, block.count, self->stride, rows + field->at);
+            sj_gather_values(field->column, locations, block, values, false);
+        spread(field->width, values, block.count, field->stride,
+               bytes + field->at + first * field->stride);
     }
-    pack_flags(self, locations, block, rows);
 }
 
 typedef struct {
     sj_team *team;
     const sj_packed *packed;
+    size_t row_bytes;
 } packing;
 
 static void pack_morsel(void *argument, sj_thread *thread, size_t morsel) {
@@ -122,7 +145,8 @@ static void pack_morsel(void *argument, sj_thread *thread, size_t morsel) {
     const bool streaming = sj_tune_is_in_memory(team->caches, self->source->rows * stride);
     sj_locations locations;
     sj_arena_reset(&thread->scratch);
-    char *values = sj_arena_allocate(&thread->scratch, sj_min(count, BLOCK_ROWS) * stride);
+    char *values = sj_arena_allocate(&thread->scratch,
+                                     sj_min(count, BLOCK_ROWS) * ((packing *)argument)->row_bytes);
     char *rows = sj_arena_zeroed(&thread->scratch, sj_min(count, BLOCK_ROWS) * stride);
     if (!values || !rows || !sj_locations_init(&locations, count, &thread->scratch))
         return;
@@ -131,35 +155,39 @@ static void pack_morsel(void *argument, sj_thread *thread, size_t morsel) {
     for (size_t s = 0; s < locations.stretch_count; s++)
         for (size_t done = 0; done < locations.stretches[s].count; done += BLOCK_ROWS) {
             const sj_stretch block = sj_stretch_part(locations.stretches[s], done, BLOCK_ROWS);
-            char *to = self->rows + (begin + block.first) * stride;
-            pack_block(self, &locations, block, values, streaming ? rows : to);
+            const size_t first = begin + block.first;
+            pack_block(self, &locations, block, values, streaming ? rows : self->bytes,
+                       streaming ? 0 : first);
             if (streaming)
-                team->sink.simd->stream((uint32_t *)to, (uint32_t *)rows,
-                                        block.count * stride / sizeof(uint32_t));
+                team->sink.simd->stream((uint32_t *)(self->bytes + first * stride),
+                                        (uint32_t *)rows, block.count * stride / sizeof(uint32_t));
         }
 }
 
 bool sj_pack(sj_team *team, const sj_source *source, sj_gatherer *const *columns, size_t count,
              sj_packed *packed) {
     *packed = (sj_packed){source};
-    if (!(packed->values = sj_arena_allocate(&team->arena, 3 * count * sizeof(sj_packed_field))))
+    packed->fields = sj_arena_allocate(&team->arena, 2 * count * sizeof *packed->fields);
+    packed->flags = sj_arena_allocate(&team->arena, 2 * count * sizeof *packed->flags);
+    if (!packed->fields || !packed->flags)
         return false;
-    packed->flags = packed->values + count;
-    const size_t room = place_values(packed, columns, count);
-    place_flags(packed, columns, count);
-    if (!packed->stride)
+    const size_t room = room_for_row(columns, count);
+    const size_t row_bytes = list_fields(packed, columns, count, room);
+    if (!row_bytes)
         return true;
-    packed->stride = padded_stride(packed->stride, room);
-    const size_t bytes = source->rows * packed->stride;
-    packed->far = bytes > team->caches.l2 / 2;
-    if (!(packed->rows = sj_arena_allocate(&team->arena, bytes + packed->stride)))
+    packed->bytes =
+        sj_arena_allocate(&team->arena, place_fields(packed, row_bytes, room, team->caches));
+    if (!packed->bytes)
         return false;
-    char *missing = memset(packed->rows + bytes, 0, packed->stride);
-    for (const sj_packed_field *field = packed->values;
-         field < packed->values + packed->value_count; field++)
-        if (field->column->padding)
-            memcpy(missing + field->at, field->column->padding, sj_packed_width(field->column));
+    for (const sj_packed_field *field = packed->fields;
+         field < packed->fields + packed->field_count; field++) {
+        char *missing = packed->bytes + field->at + source->rows * field->stride;
+        if (field->column && field->column->padding)
+            memcpy(missing, field->column->padding, field->width);
+        else
+            memset(missing, 0, field->width);
+    }
     return sj_team_run(team, SJ_PHASE_FINISH, SJ_ANY_THREAD,
                        sj_divide_up(source->rows, SJ_GATHER_MORSEL), pack_morsel,
-                       &(packing){team, packed});
+                       &(packing){team, packed, row_bytes});
 }

@@ -2,6 +2,7 @@
  *
  * A morsel takes two passes. The first finds where each string is, and so how many bytes they have
  * in all. The second copies them, once there is memory for them. */
+#include "arrow/read.h"
 #include "gather/column.h"
 
 /* A short string is copied as a block of this size, without a branch on its length. The excess is
@@ -26,13 +27,16 @@ SJ_INLINE buffer buffer_of(const sj_column *column, size_t width) {
 SJ_INLINE size_t find_body(size_t width, bool one_chunk, const sj_gatherer *self,
                            const sj_locations *locations, sj_stretch stretch,
                            sj_string *restrict strings) {
-    const sj_take from = sj_take_from(locations, stretch, self->bases, width);
+    sj_take from = sj_take_from(locations, stretch, self->bases, width);
+    const uintptr_t only_base = from.bases[0]; /* a copy, which the stores cannot alias */
+    from.bases = one_chunk ? &only_base : from.bases;
     const buffer only =
         buffer_of(self->chunks[one_chunk ? stretch.chunk : self->chunk_count].column, width);
+    const size_t ahead = stretch.dense ? SJ_BYTES_AHEAD : 0;
     size_t total = 0;
     bool malformed = false;
     for (size_t i = 0; i < stretch.count; i++) {
-        __builtin_prefetch(sj_take_address(!one_chunk, from, i + SJ_LEAD));
+        sj_prefetch(sj_take_address(!one_chunk, from, i + SJ_LEAD), ahead);
         const char *offsets = sj_take_address(!one_chunk, from, i);
         const uint64_t begin = sj_load(offsets, 0, width), end = sj_load(offsets, 1, width);
         const buffer bytes =
@@ -101,31 +105,69 @@ SJ_INLINE const uint8_t *text_of(bool packed, const sj_string *string) {
     return packed && string->size <= SHORT ? own : data;
 }
 
-/* `to` has BLOCK bytes to spare, and `strings` has SJ_LEAD elements to spare. */
-SJ_INLINE void copy_body(size_t width, bool packed, const sj_string *strings, size_t n,
-                         void *offsets, uint8_t *to) {
+/* `to` has BLOCK bytes to spare. */
+SJ_INLINE void copy_string(uint8_t *to, const uint8_t *text, size_t size, bool can_overread) {
     enum { LONGEST_INLINE = 8 * BLOCK, WRITTEN_AHEAD = 1024 };
-    size_t at = 0;
+    sj_prefetch(to, WRITTEN_AHEAD);
+    if (SJ_UNLIKELY(!can_overread || size > LONGEST_INLINE)) {
+        if (size)
+            memcpy(to, text, size);
+        return;
+    }
+    memcpy(to, text, BLOCK);
+    for (size_t done = BLOCK; SJ_UNLIKELY(done < size); done += BLOCK)
+        memcpy(to + done, text + done, BLOCK);
+}
+
+/* Where the next string of an output chunk goes. */
+typedef struct {
+    char *offset;
+    uint8_t *data;
+    size_t at;
+} writer;
+
+/* `strings` has SJ_LEAD elements to spare. */
+SJ_INLINE void copy_listed(size_t width, bool packed, const sj_string *strings, size_t n,
+                           writer *out) {
+    writer to = *out;
     for (size_t i = 0; i < n; i++) {
         const sj_string *next = &strings[i + SJ_LEAD / 2];
-        const uint8_t *text = text_of(packed, &strings[i]), *later = text_of(packed, next);
         const size_t size = strings[i].size;
-        const bool can_overread = (packed & (size <= SHORT)) | (strings[i].can_overread != 0);
+
+        const uint8_t *later = text_of(packed, next);
         sj_prefetch(later, 0);
         sj_prefetch(later, sj_min(next->size, SJ_LINE));
-        sj_prefetch(to, at + WRITTEN_AHEAD);
-        sj_store(offsets, i, width, at);
-        if (SJ_UNLIKELY(!can_overread || size > LONGEST_INLINE)) {
-            if (size)
-                memcpy(to + at, text, size);
-        } else {
-            memcpy(to + at, text, BLOCK);
-            for (size_t done = BLOCK; done < size; done += BLOCK)
-                memcpy(to + at + done, text + done, BLOCK);
-        }
-        at += size;
+        copy_string(to.data + to.at, text_of(packed, &strings[i]), size,
+                    (packed & (size <= SHORT)) | (strings[i].can_overread != 0));
+        to.at += size;
+        sj_store(to.offset, i, width, to.at);
     }
-    sj_store(offsets, n, width, at);
+    *out = (writer){to.offset + n * width, to.data, to.at};
+}
+
+/* A dense stretch of one chunk is read in order, so its strings need not be listed first. */
+static bool is_read_directly(sj_stretch stretch) {
+    return stretch.dense && stretch.chunk != SJ_MISS;
+}
+
+SJ_INLINE void copy_directly(size_t width, const sj_gatherer *self, const sj_locations *locations,
+                             sj_stretch stretch, writer *out) {
+    const sj_take from = sj_take_from(locations, stretch, self->bases, width);
+    const buffer bytes = buffer_of(self->chunks[stretch.chunk].column, width);
+    const uintptr_t base = from.bases[0];
+    const sj_take offsets_of = {&base, NULL, from.rows, width, width};
+    writer to = *out;
+    for (size_t i = 0; i < stretch.count; i++) {
+        const char *offsets = sj_take_address(false, offsets_of, i);
+        const uint64_t begin = sj_load(offsets, 0, width), end = sj_load(offsets, 1, width);
+        sj_prefetch(bytes.data, begin + SJ_BYTES_AHEAD);
+        if (bytes.data)
+            copy_string(to.data + to.at, bytes.data + begin, end - begin,
+                        end + BLOCK <= bytes.size);
+        to.at += end - begin;
+        sj_store(to.offset, i, width, to.at);
+    }
+    *out = (writer){to.offset + stretch.count * width, to.data, to.at};
 }
 
 /* Strings that are to become the output's rows from `first` on. */
@@ -133,7 +175,23 @@ typedef struct {
     const sj_string *strings;
     size_t count, bytes, first;
     bool packed;
+    const sj_locations *locations; /* NULL: all are listed, and none is read directly */
 } string_list;
+
+SJ_INLINE void copy_body(size_t width, const sj_gatherer *self, string_list list, writer *out) {
+    const sj_locations *locations = list.locations;
+    if (list.packed)
+        copy_listed(width, true, list.strings, list.count, out);
+    else if (!locations)
+        copy_listed(width, false, list.strings, list.count, out);
+    for (size_t s = 0; locations && s < locations->stretch_count; s++) {
+        const sj_stretch stretch = locations->stretches[s];
+        if (is_read_directly(stretch))
+            copy_directly(width, self, locations, stretch, out);
+        else
+            copy_listed(width, false, list.strings + stretch.first, stretch.count, out);
+    }
+}
 
 static sj_output_chunk *make_chunk(sj_gatherer *self, string_list list) {
     /* A chunk's offset applies to its validity too, whose bytes it shares with its neighbours. */
@@ -146,26 +204,26 @@ static sj_output_chunk *make_chunk(sj_gatherer *self, string_list list) {
     if (!block)
         return NULL;
     sj_output_chunk *chunk = (sj_output_chunk *)block;
-    char *offsets = memset(block + head, 0, skipped * width);
+    char *offsets = memset(block + head, 0, (skipped + 1) * width);
     uint8_t *data = (uint8_t *)offsets + offset_bytes;
     const uint8_t *validity = self->whole.validity ? self->whole.validity + list.first / 8 : NULL;
     *chunk = (sj_output_chunk){
         NULL, {self->whole.format, n, offsets, validity, skipped, .data = &chunk->data}, data};
-    offsets += skipped * width;
-    if (width == 4 && list.packed)
-        copy_body(4, true, list.strings, n, offsets, data);
-    else if (width == 4)
-        copy_body(4, false, list.strings, n, offsets, data);
-    else if (list.packed)
-        copy_body(8, true, list.strings, n, offsets, data);
+    writer out = {offsets + (skipped + 1) * width, data};
+    if (width == 4)
+        copy_body(4, self, list, &out);
     else
-        copy_body(8, false, list.strings, n, offsets, data);
+        copy_body(8, self, list, &out);
     return chunk;
 }
 
 /* 32-bit offsets reach only 2 GB, so a morsel of very long strings makes several chunks. */
+static size_t most_chunk_bytes(const sj_gatherer *self) {
+    return self->storage.width == 4 ? INT32_MAX : SIZE_MAX;
+}
+
 static void make_chunks(sj_gatherer *self, string_list rest) {
-    const size_t most_bytes = self->storage.width == 4 ? INT32_MAX : SIZE_MAX;
+    const size_t most_bytes = most_chunk_bytes(self);
     sj_output_chunk **link = &self->morsel_chunks[rest.first / SJ_GATHER_MORSEL];
     while (rest.count && sj_job_alive(&self->team->job)) {
         string_list part = rest;
@@ -194,15 +252,29 @@ void sj_copy_packed_strings(sj_gatherer *gatherer, const sj_string *strings, siz
     make_chunks(gatherer, (string_list){strings, count, bytes, first, true});
 }
 
+/* Returns the bytes in all. */
+static size_t list_strings(const sj_gatherer *self, const sj_locations *locations, bool all,
+                           sj_string *strings) {
+    size_t bytes = 0;
+    for (size_t s = 0; s < locations->stretch_count; s++) {
+        const sj_stretch stretch = locations->stretches[s];
+        bytes += !all && is_read_directly(stretch)
+                     ? find_strings(self, locations, stretch, NULL)
+                     : find_strings(self, locations, stretch, strings + stretch.first);
+    }
+    return bytes;
+}
+
 void sj_gather_strings(sj_gatherer *gatherer, const sj_locations *locations, size_t first,
                        sj_thread *thread) {
     sj_arena_reset(&thread->scratch);
     sj_string *strings = sj_strings_allocate(locations->count, &thread->scratch);
     if (!strings)
         return;
-    size_t bytes = 0;
-    for (const sj_stretch *stretch = locations->stretches;
-         stretch < locations->stretches + locations->stretch_count; stretch++)
-        bytes += find_strings(gatherer, locations, *stretch, strings + stretch->first);
-    make_chunks(gatherer, (string_list){strings, locations->count, bytes, first, false});
+    const size_t bytes = list_strings(gatherer, locations, false, strings);
+    const bool is_split = bytes > most_chunk_bytes(gatherer);
+    if (is_split)
+        list_strings(gatherer, locations, true, strings);
+    make_chunks(gatherer, (string_list){strings, locations->count, bytes, first, false,
+                                        is_split ? NULL : locations});
 }

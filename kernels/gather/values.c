@@ -73,10 +73,10 @@ static void renumber_entries(const sj_gatherer *self, const sj_locations *locati
 
 static void take_values(const sj_gatherer *self, const sj_locations *locations, sj_stretch stretch,
                         void *to, bool streaming) {
-    enum { BYTES_AHEAD = 2048 };
+
     sj_take from = sj_take_from(locations, stretch, self->bases, self->storage.width);
     from.scattered = self->scattered && !stretch.dense;
-    from.ahead = stretch.dense ? BYTES_AHEAD : 0;
+    from.ahead = stretch.dense ? SJ_BYTES_AHEAD : 0;
     from.streaming = streaming;
     self->team->sink.simd->take(&from, stretch.count, to);
 }

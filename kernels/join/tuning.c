@@ -77,8 +77,7 @@ bool sj_tune_one_table(sj_caches caches, sj_table_costs costs) {
         costs.new_lines * (costs.runs ? 3 * missing + run_found : costs.new_lines * missing);
     const double build = ((bytes - near) * line_written + (cached - near) * line_shared) / SJ_LINE;
     return (bytes <= cached || costs.bytes <= costs.input_bytes) &&
-           costs.lookups * lookup + build <
-               costs.lookups * (0.85 + (costs.ordered ? reordered : 0));
+           costs.lookups * lookup + build < costs.lookups * (0.85 + costs.ordered * reordered);
 }
 
 /* Following overflowed buckets takes about a sixth of a lookup's time. Doubling the buckets once

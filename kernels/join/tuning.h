@@ -38,7 +38,9 @@ typedef struct {
     double new_lines;   /* the share of lookups that need a cache line for the first time */
     bool runs;          /* a match goes on to a group and its run of rows */
     bool filtered;      /* a Bloom filter comes before the table */
-    bool ordered;       /* the output is wanted in the probe side's order, which one table keeps */
+    /* The pairs for each lookup, if they are wanted in the probe side's order, which one table
+     * keeps. */
+    double ordered;
 } sj_table_costs;
 
 /* Whether probing one table beats partitioning the probe side. */

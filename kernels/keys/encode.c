@@ -56,7 +56,9 @@ static raw_words read_field(sj_encoder *self, const sj_codec *codec, const sj_fi
     if (dictionary_words && !slice->all_null) {
         for (size_t i = 0, n = slice->count, offset = slice->column->offset; i < n; i++)
             self->field_words[i] = dictionary_words[slice->picks[i] - offset];
-    } else {
+    } else if (codec->hashed || field->form != SJ_FORM_BYTES ||
+               !sj_text_pack_views(field->prefix, field->digits, field->packing.limit, slice,
+                                   codec->simd, self->field_words)) {
         sj_slice_values(slice, self->values);
         sj_encode_values(codec, field, self->values, slice->count, self->field_words);
     }

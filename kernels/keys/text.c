@@ -1,6 +1,7 @@
 /* Measuring short strings and packing each into a 64-bit word, sixteen bytes at a time. */
 #include "keys/text.h"
 
+#include "arrow/decode.h"
 #include "keys/sixteen.h"
 
 #define EVERY_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
@@ -143,4 +144,19 @@ void sj_text_pack(sj_bytes prefix, bool digits, uint64_t limit, const sj_value *
         pack_plain(sj_bit_width(limit) / 8, values, n, words);
     else
         pack_body(prefix, false, sj_bit_width(limit) / 8, values, n, words);
+}
+
+bool sj_text_pack_views(sj_bytes prefix, bool digits, uint64_t limit, const sj_slice *slice,
+                        const sj_primitives *simd, uint64_t *words) {
+    sj_view_packing how = {.skipped = prefix.size, .most = sj_bit_width(limit) / 8};
+    if (slice->type->values.layout != SJ_LAYOUT_VIEWS || slice->picked || slice->all_null ||
+        digits || (size_t)how.skipped + how.most > INLINE_VIEW_BYTES)
+        return false;
+    if (prefix.size) {
+        memcpy((char *)how.prefix + sizeof(uint32_t), prefix.data, prefix.size);
+        memset((char *)how.prefix_mask + sizeof(uint32_t), 0xFF, prefix.size);
+    }
+    simd->pack_views(sj_advance(slice->column->values, slice->first, 16), slice->count, &how,
+                     words);
+    return true;
 }

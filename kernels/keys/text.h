@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arrow/read.h"
+#include "simd/primitives.h"
 
 enum { SJ_TEXT_BYTES = 7, SJ_TEXT_DIGITS = 15 };
 
@@ -25,3 +26,8 @@ uint64_t sj_text_limit(const sj_text_extent *extent, bool *digits);
  * where `digits` is set, packs as 0. No other string does. */
 void sj_text_pack(sj_bytes prefix, bool digits, uint64_t limit, const sj_value *values, size_t n,
                   uint64_t *words);
+
+/* The same words for a slice, straight from its string views. False, with nothing done, unless it
+ * has views, and every string that can be packed is short enough to lie within one. */
+bool sj_text_pack_views(sj_bytes prefix, bool digits, uint64_t limit, const sj_slice *slice,
+                        const sj_primitives *simd, uint64_t *words);

@@ -160,3 +160,29 @@ static void route(size_t width, const void *codes, size_t n, uint32_t partitions
                   uint32_t *out) {
     BY_WIDTH(route_body, width, codes, n, partitions, dop, out);
 }
+
+/* Without branches, and in 64-bit lanes throughout, so that the compiler vectorises it. A view is a
+ * 32-bit size and then 12 bytes of the string. */
+static void pack_views(const void *views, size_t n, const sj_view_packing *how,
+                       uint64_t *restrict words) {
+    const sj_view_packing at = *how;
+    const unsigned start = 32 + 8 * sj_min(at.skipped, 11); /* the first bit to pack */
+    const uint64_t from_low = start < 64 ? UINT64_MAX : 0;
+    const unsigned right = start % 64, left = start < 64 ? 64 - start : 0;
+    const unsigned high_right = start < 64 ? 0 : right;
+    for (size_t first = 0; first < n; first += 16) {
+        for (size_t line = 0; line < 16 * 16; line += SJ_LINE)
+            sj_prefetch(views, first * 16 + line + 2048);
+        for (size_t i = first, end = sj_min(n, first + 16); i < end; i++) {
+            const uint64_t low = ((const sj_unaligned64 *)views)[2 * i];
+            const uint64_t high = ((const sj_unaligned64 *)views)[2 * i + 1];
+            const uint64_t rest = (low & UINT32_MAX) - at.skipped;
+            const uint64_t bytes = (low >> right & from_low) | high << left >> high_right;
+            const uint64_t fits = 0 - (uint64_t)(rest <= at.most);
+            const uint64_t mark = (fits & 1) << (8 * rest & 63);
+            const uint64_t wrong = ((low ^ at.prefix[0]) & at.prefix_mask[0]) |
+                                   ((high ^ at.prefix[1]) & at.prefix_mask[1]);
+            words[i] = ((bytes & (mark - 1)) | mark) & fits & (0 - (uint64_t)(wrong == 0));
+        }
+    }
+}

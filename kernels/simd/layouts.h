@@ -13,6 +13,13 @@ typedef struct {
     unsigned shift;
 } sj_packing;
 
+/* How to pack strings that lie within their Arrow views, as keys/text.h does. */
+typedef struct {
+    uint64_t prefix[2], prefix_mask[2]; /* as the two halves of a view */
+    unsigned skipped;                   /* the size of the prefix */
+    unsigned most; /* bytes that may follow it: at most 7, and at most 12 with the prefix */
+} sj_view_packing;
+
 /* One cache line of distinct codes and their values: four 64-bit codes or seven 32-bit ones.
  *
  * A lookup takes values[first slot that equals the code], or values[slot count] if none does, so

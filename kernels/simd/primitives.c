@@ -16,6 +16,7 @@ const sj_primitives THIS_TABLE = {
     .hash = hash,
     .rebase = rebase,
     .pack = pack,
+    .pack_views = pack_views,
     .range = range,
     .scale = scale,
     .route = route,

@@ -18,6 +18,8 @@ typedef struct {
                    unsigned shift, uint32_t *out);
     /* words[i] |= min((key - base) & wrap, limit) << shift. */
     void (*pack)(size_t width, const void *keys, size_t n, const sj_packing *how, uint64_t *words);
+    /* The word of each string view; 0 if the string lacks the prefix or is too long. */
+    void (*pack_views)(const void *views, size_t n, const sj_view_packing *how, uint64_t *words);
     /* Widens [bounds[0], bounds[1]] to hold every key ^ bias. */
     void (*range)(size_t width, const void *keys, size_t n, uint64_t bias, uint64_t bounds[2]);
     /* sj_scale of each code's high bits, rounded down to a multiple of `stride`, a power of two. */
