@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -25,8 +24,7 @@ class Gathered:
         return self._capsule
 
 
-@dataclass(frozen=True)
-class Carried:
+class Carried(NamedTuple):
     """A column in a form that the C library can gather."""
 
     array: Any  # for Frame.export

@@ -1,6 +1,7 @@
 """Polars frames, eager and lazy."""
 
 from collections.abc import Hashable, Sequence
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -9,10 +10,16 @@ import pyarrow as pa
 from skewjoin.tables import Labels
 from skewjoin.whole.frames import Carried, Frame
 
+NOT_IN_ARROW = "Object", "Int128", "UInt128"
 
-def _is_128_bits(kind: pl.DataType) -> bool:
-    """Arrow has no such integers."""
-    return str(kind) in ("Int128", "UInt128")
+
+@cache
+def _form(kind: type[pl.DataType]) -> str:
+    """How a column of this type gets to the C library: as "arrow", as its "codes", or "never"."""
+    if kind.is_nested() or kind.__name__ in NOT_IN_ARROW:
+        return "never"
+    # Categories are slow to export, and their codes are all that has to move.
+    return "codes" if issubclass(kind, pl.Categorical | pl.Enum) else "arrow"
 
 
 class PolarsFrame(Frame):
@@ -33,13 +40,11 @@ class PolarsFrame(Frame):
 
     def carry(self, column: pl.Series) -> Carried | None:
         kind = column.dtype
-        if kind.is_nested() or isinstance(kind, pl.Object) or _is_128_bits(kind):
-            return None
-        # Categories are slow to export, and their codes are all that has to move.
-        if isinstance(kind, pl.Categorical | pl.Enum):
+        form = _form(type(kind))
+        if form == "codes":
             codes = column.alias("").to_physical()
             return Carried(codes, lambda gathered: pl.Series(gathered).alias("").cat.to(kind))
-        return Carried(column, pl.Series)
+        return Carried(column, pl.Series) if form == "arrow" else None
 
     def export(self, arrays: Sequence[pl.Series]) -> Any:
         # A DataFrame's own export would first copy each column into one chunk.
@@ -49,10 +54,8 @@ class PolarsFrame(Frame):
         return column.gather(pl.Series(rows))
 
     def to_arrow(self, column: pl.Series) -> pa.ChunkedArray:
-        if isinstance(column.dtype, pl.Object):
-            raise TypeError(f'column "{column.name}" holds objects, which only Polars can')
-        if _is_128_bits(column.dtype):
-            raise TypeError(f"Arrow has no type for {column.dtype}")
+        if type(column.dtype).__name__ in NOT_IN_ARROW:
+            raise TypeError(f"Arrow has no type for Polars' {column.dtype}")
         return pa.chunked_array(column)
 
     def from_arrow(self, values: pa.ChunkedArray) -> pl.Series:
@@ -67,4 +70,5 @@ class PolarsFrame(Frame):
         return first.dtype == second.dtype
 
     def assemble(self, labels: Sequence[Hashable], columns: Sequence[pl.Series], rows: int) -> Any:
-        return pl.DataFrame(dict(zip(map(str, labels), columns, strict=True)))
+        first, *others = (c.alias(str(label)) for label, c in zip(labels, columns, strict=True))
+        return first.to_frame().hstack(others)  # several times quicker than the constructor

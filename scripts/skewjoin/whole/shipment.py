@@ -89,16 +89,16 @@ class Shipment:
             self._numbers[side] = pa.chunked_array(gathered).combine_chunks()
         return self._numbers[side]
 
-    def _in_left_library(self, side: int, column: Column) -> Column:
+    def _in_left_library(self, name: str, side: int, column: Column) -> Column:
         """Done before gathering, so that the column's type does not depend on which rows match."""
         own, target = self._frames[side], self._frames[0]
         if own.library == target.library:
             return column
-        return target.from_arrow(own.to_arrow(column))
+        with _naming_column(name):
+            return target.from_arrow(own.to_arrow(column))
 
     def _add_plain(self, name: str, side: int, column: Column) -> None:
-        with _naming_column(name):
-            frame, column = self._frames[0], self._in_left_library(side, column)
+        frame, column = self._frames[0], self._in_left_library(name, side, column)
         carried = frame.carry(column)
 
         if carried:
