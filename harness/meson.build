@@ -34,6 +34,7 @@ harness = static_library(
   'cells/presets.c',
   'cells/scenarios.c',
   'workloads/oracle.c',
+  'workloads/payloads.c',
   'workloads/workload.c',
   'workloads/zipf.c',
   'command_line/options.c',

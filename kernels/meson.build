@@ -121,6 +121,8 @@ kernel_sources = files(
   'partition/partitioner.c',
   'partition/reader.c',
   'partition/sort.c',
+  'payload/payload.c',
+  'payload/store.c',
   'profile/census.c',
   'profile/findings.c',
   'profile/forecast.c',

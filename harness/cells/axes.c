@@ -43,6 +43,8 @@ const axis AXES[AXIS_COUNT] = {
                            "share of left rows that hold one single key", 0, 1},
     [AXIS_NULL_FRACTION] = {"null-fraction", VALUE_REAL, "0", "share of left keys that are NULL", 0,
                             1},
+    [AXIS_PAYLOAD] = {"payload", VALUE_WHOLE, "0", "bytes of other columns in each row", 0,
+                      SJ_MAX_PAYLOAD},
     [AXIS_JOIN] = {"join", VALUE_NAME, "inner", "kind of join", .library_names = SJ_NAMES_KIND},
     [AXIS_BUILD] = {"build", VALUE_NAME, "auto", "side that is hashed",
                     .library_names = SJ_NAMES_BUILD},

@@ -21,6 +21,7 @@ typedef enum {
     AXIS_SKEW,
     AXIS_HOT_FRACTION,
     AXIS_NULL_FRACTION,
+    AXIS_PAYLOAD,
     AXIS_JOIN,
     AXIS_BUILD,
     AXIS_PLACED_BY,

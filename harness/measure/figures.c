@@ -53,6 +53,8 @@ figures figures_of(const trial *measured) {
          join++) {
         sum.worst = join->stats.overload > sum.worst->stats.overload ? join : sum.worst;
         sum.replicated_rows += join->stats.replicated_rows;
+        for (size_t worker = 0; worker < join->stats.dop; worker++)
+            sum.exchanged_bytes += join->stats.workers[worker].bytes_received;
         sum.comparisons += join->stats.comparisons;
         sum.exchanges += count_exchanges(&join->stats, 1);
         if (measured->kept)

@@ -14,7 +14,7 @@ const model_task *model_task_at(size_t index);
 
 typedef struct {
     const join_history *worst; /* the join with the highest overload */
-    uint64_t replicated_rows, comparisons;
+    uint64_t replicated_rows, exchanged_bytes, comparisons;
     size_t exchanges;
     double work_seconds;     /* of all workers together */
     double modelled_seconds; /* with a core for each worker; NaN where there is no model */

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "support/fatal.h"
 #include "support/interruption.h"
+#include "workloads/payloads.h"
 
 /* --row-cost stands for a query's work on each output row. Each round of arithmetic depends on the
  * one before, so neither the compiler nor the CPU can shorten it. */
@@ -71,6 +72,8 @@ static double run_once(trial *self, bool profile) {
         .on_pairs = at[AXIS_ROW_COST] > 0 && !profile ? spend_row_cost : NULL,
         .on_tick = not_interrupted,
         .state = self,
+        .payload_bytes = (size_t)at[AXIS_PAYLOAD],
+        .payloads = self->data->payloads,
     };
     const double began = sj_now();
     /* The remaining runs are skipped, but their time must still be positive. */
@@ -118,6 +121,11 @@ static void check(void *state) {
                   "wrong result: %" PRIu64 " rows with checksum %016" PRIx64 ", expected %" PRIu64
                   " with %016" PRIx64,
                   self->found.rows, self->found.checksum, expected.rows, expected.checksum);
+    const size_t width = (size_t)self->shape->at[AXIS_PAYLOAD];
+    const uint64_t wrong = width && trial_verified(self) ? payloads_wrong(self->pending, width) : 0;
+    if (wrong)
+        sj_refuse(&self->error, SJ_INVALID,
+                  "wrong result: %" PRIu64 " payloads are not those of their rows", wrong);
     keep_stats(self);
     sj_result_release(self->pending);
     self->pending = NULL;

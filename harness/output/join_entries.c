@@ -53,10 +53,11 @@ void describe_join_entries(const trial *measured, const timing *timed) {
     record_describe(timed, record_axes(measured->shape));
     record_describe(
         timed,
-        json_pack("{ss* sI sf sI sI so sb}", "cell", part->label, "output_rows",
+        json_pack("{ss* sI sf sI sI sI so sb}", "cell", part->label, "output_rows",
                   (json_int_t)measured->found.rows, "overload", sum.worst->stats.overload,
-                  "replicated_rows", (json_int_t)sum.replicated_rows, "comparisons",
-                  (json_int_t)sum.comparisons, "modelled_time",
+                  "replicated_rows", (json_int_t)sum.replicated_rows, "exchanged_bytes",
+                  (json_int_t)sum.exchanged_bytes, "comparisons", (json_int_t)sum.comparisons,
+                  "modelled_time",
                   isnan(sum.modelled_seconds) ? json_null() : json_real(sum.modelled_seconds * 1e3),
                   "verified", trial_verified(measured)));
     if (!trial_verified(measured))

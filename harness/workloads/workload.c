@@ -8,6 +8,7 @@
 #include "support/allocator.h"
 #include "support/fatal.h"
 #include "support/parallel.h"
+#include "workloads/payloads.h"
 #include "workloads/zipf.h"
 
 enum { GRAIN = 1 << 16 };
@@ -37,9 +38,12 @@ double workload_bytes(const cell *shape) {
     const double pairs = shape->at[AXIS_JOIN] <= SJ_JOIN_FULL ? matching * partners : 0;
     const double copies =
         workload_is_broadcast(shape) ? fmin(left, right) * shape->at[AXIS_DOP] : 0;
-    /* An input row takes its key, a partitioned code and row number, and its key number. */
-    const double one_join = (left + right) * (key_bytes + fmin(key_bytes, 8) + 4 + 4) +
-                            (double)keys * 16 + copies * 12 + fmax(pairs, left) * 8;
+    /* An input row takes its key, a partitioned code and row number, and its key number. It has its
+     * payload twice, and with the second copy its origin. */
+    const double payload = shape->at[AXIS_PAYLOAD], carried = payload > 0 ? payload + 4 : 0;
+    const double one_join =
+        (left + right) * (key_bytes + fmin(key_bytes, 8) + 4 + 4 + payload + carried) +
+        (double)keys * 16 + copies * (12 + carried) + fmax(pairs, left) * 2 * (4 + payload);
     return one_join * (shape->at[AXIS_CHAIN] == CHAIN_NONE ? 1 : 2.5);
 }
 
@@ -258,6 +262,9 @@ void workload_generate(workload *self, const cell *shape) {
         shape->at[AXIS_CHAIN] == CHAIN_NONE ? NULL : generate_third(self, shape, right);
     self->answers = oracle_solve(left, (size_t)shape->at[AXIS_LEFT_ROWS], right,
                                  (size_t)shape->at[AXIS_RIGHT_ROWS], distinct_keys(shape), third);
+    const size_t width = (size_t)shape->at[AXIS_PAYLOAD];
+    for (size_t table = 0; width && table < (third ? 3 : 2); table++)
+        self->payloads[table] = payloads_generate(table, self->sides[table].columns->length, width);
     bulk_free(left);
     bulk_free(right);
     bulk_free(third);
@@ -267,6 +274,7 @@ void workload_release(workload *self) {
     for (workload_side *side = self->sides; side < self->sides + SJ_COUNT(self->sides); side++) {
         for (size_t c = 0; c < MOST_COLUMNS; c++)
             bulk_free(side->values[c]);
+        bulk_free((void *)self->payloads[side - self->sides]);
         bulk_free(side->text);
         bulk_free(side->validity);
     }

@@ -25,7 +25,8 @@ typedef struct {
 } workload_side;
 
 typedef struct {
-    workload_side sides[3]; /* the third in a chain only */
+    workload_side sides[3];  /* the third in a chain only */
+    const void *payloads[3]; /* by side; NULL without --payload */
     oracle answers;
 } workload;
 

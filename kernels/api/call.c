@@ -2,6 +2,25 @@
 
 #include "base/clock.h"
 
+static void find_payloads(sj_call *call) {
+    const sj_request *request = &call->request;
+    const size_t width = request->options.payload_bytes;
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        sj_payload *payload = &call->payloads[side];
+        call->payload_bases[side] = (uintptr_t)request->options.payloads[side];
+        *payload = (sj_payload){.parts = 1,
+                                .width = width,
+                                .stride = width,
+                                .chunk_count = 1,
+                                .bases = &call->payload_bases[side]};
+        if (side == SJ_LEFT && request->left_payload)
+            *payload = *request->left_payload;
+        payload->simd = request->simd;
+        payload->far = request->rows[side] * sj_payload_bytes(payload) > request->caches.l2;
+        call->team.sink.payloads[side] = payload;
+    }
+}
+
 void sj_call_open(sj_call *call, const sj_request *request) {
     *call = (sj_call){.request = *request};
     const sj_options *options = &call->request.options;
@@ -14,6 +33,8 @@ void sj_call_open(sj_call *call, const sj_request *request) {
     team->sink.partners = request->mode == SJ_COLLECT ? request->partners : NULL;
     team->sink.input_rows = request->rows[SJ_LEFT] + request->rows[SJ_RIGHT];
     team->sink.expected_rows = request->rows[sj_other(request->build)] / options->threads;
+    if (options->payload_bytes && request->mode == SJ_COLLECT)
+        find_payloads(call);
     job->budget = &team->budget;
     job->pool = request->pool;
     job->threads = options->threads;

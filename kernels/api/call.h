@@ -7,7 +7,9 @@ typedef struct {
     sj_team team;
     sj_request request;
     sj_stats stats; /* as far as they are not sums over the workers */
-    sj_arena kept;  /* memory that the result will own */
+    sj_payload payloads[2];
+    uintptr_t payload_bases[2];
+    sj_arena kept; /* memory that the result will own */
 } sj_call;
 
 /* Starts the request's threads, and makes the team. A failure fails the team's job. */

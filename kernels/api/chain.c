@@ -30,8 +30,12 @@ static sj_status check_chain(const sj_input *tables, const sj_step *steps, size_
                          "a chain takes kind, nulls_equal and popular from its steps, and has no "
                          "on_pairs or placed_by");
     sj_status status = SJ_OK;
-    for (size_t table = 0, rows = 0; status == SJ_OK && table <= count; table++)
+    for (size_t table = 0, rows = 0; status == SJ_OK && table <= count; table++) {
         status = sj_source_check(&tables[table], table ? SJ_RIGHT : SJ_LEFT, &rows, error);
+        if (status == SJ_OK && options->payload_bytes &&
+            !(options->payloads && options->payloads[table]))
+            return sj_refuse(error, SJ_INVALID, "payload_bytes needs payloads for every table");
+    }
     for (size_t index = 0; status == SJ_OK && index < count; index++)
         status = check_step(tables, steps, index, error);
     return status;
@@ -56,17 +60,28 @@ static sj_status run_step(chain *self, const sj_step *step, size_t table, sj_res
     options.kind = step->kind;
     options.nulls_equal = step->nulls_equal;
     memcpy((void *)options.popular, (const void *)step->popular, sizeof options.popular);
+    const void *payloads[2] = {NULL, NULL};
+    if (options.payload_bytes) {
+        payloads[SJ_LEFT] = options.payloads[0];
+        payloads[SJ_RIGHT] = options.payloads[table];
+        options.payloads = payloads;
+    }
+    const sj_intermediate *earlier = self->state.output;
     sj_request request;
     sj_status status = sj_request_init(&request, self->context, &inputs[SJ_LEFT], &inputs[SJ_RIGHT],
                                        &options, SJ_COLLECT, error);
-    sj_intermediate *rows = status ? NULL : sj_chain_next_output(&self->state, request.options.dop);
+    sj_intermediate *rows =
+        status ? NULL
+               : sj_chain_next_output(&self->state, request.options.dop, options.payload_bytes);
     if (!rows)
         return status ? status : self->outcome.status;
 
     const sj_left_placement left = sj_chain_left_placement(&self->state, step);
     sj_output_placement output = {.stayed = false};
     request.budget = &self->budget;
-    request.consumer = (sj_consumer){sj_intermediate_add, rows, rows->tables * sizeof(uint32_t)};
+    request.consumer = (sj_consumer){sj_intermediate_add, rows,
+                                     rows->tables * (sizeof(uint32_t) + options.payload_bytes)};
+    request.left_payload = earlier ? &earlier->payload : NULL;
     request.left_placement = &left;
     request.output_placement = &output;
     status = sj_execute(&request, result, error);
@@ -89,6 +104,8 @@ static sj_status run_chain(chain *self, const sj_input *tables, const sj_step *s
     sj_intermediate *output = self->state.output;
     if (status == SJ_OK)
         *result = sj_result_for_chain(joins, count, output->rows, &output->arena);
+    if (status == SJ_OK && *result)
+        (*result)->payloads = output->payloads;
     for (size_t index = 0; index < count; index++)
         sj_result_release(joins[index]);
     sj_chain_release(&self->state);

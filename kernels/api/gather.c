@@ -51,7 +51,9 @@ sj_status sj_join_and_gather(sj_context *context, const sj_input *left, const sj
         return status;
     gather_call self = {.plan = plan, .gathered = gathered};
     sj_request request;
-    status = sj_request_init(&request, context, left, right, options, SJ_COLLECT, error);
+    status = options->payload_bytes
+                 ? sj_refuse(error, SJ_INVALID, "a join of tables takes no payload_bytes")
+                 : sj_request_init(&request, context, left, right, options, SJ_COLLECT, error);
     if (status == SJ_OK)
         status = sj_gather_check(plan, request.rows, error);
     if (status == SJ_OK) {

@@ -29,6 +29,11 @@ static sj_status check_options(const sj_options *options, sj_mode mode, sj_error
                          SJ_MAX_THREADS);
     if (!(options->popular_share >= 0 && options->popular_share <= 1))
         return sj_refuse(error, SJ_INVALID, "popular_share must be between 0 and 1");
+    if (options->payload_bytes > SJ_MAX_PAYLOAD)
+        return sj_refuse(error, SJ_INVALID, "payload_bytes is %zu; the most is %d",
+                         options->payload_bytes, SJ_MAX_PAYLOAD);
+    if (options->payload_bytes && !options->payloads)
+        return sj_refuse(error, SJ_INVALID, "payload_bytes needs payloads");
     if (mode == SJ_STREAM && !options->on_pairs)
         return sj_refuse(error, SJ_INVALID, "sj_stream needs on_pairs");
     return SJ_OK;
@@ -40,6 +45,10 @@ static sj_status check_inputs(sj_request *request, sj_error *error) {
         status = sj_source_check(request->inputs[side], side, &request->rows[side], error);
     if (status != SJ_OK)
         return status;
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        if (request->options.payload_bytes && request->rows[side] &&
+            !request->options.payloads[side])
+            return sj_refuse(error, SJ_INVALID, "the %s payload is NULL", sj_side_name(side));
     const size_t left = request->inputs[SJ_LEFT]->keys, right = request->inputs[SJ_RIGHT]->keys;
     if (left != right)
         return sj_refuse(error, SJ_INVALID, "the left input has %zu keys and the right %zu", left,

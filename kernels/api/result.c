@@ -27,16 +27,18 @@ static void summarise(const sj_call *call, sj_stats *stats, sj_worker_stats *wor
     stats->input_rows[SJ_LEFT] = request->rows[SJ_LEFT];
     stats->input_rows[SJ_RIGHT] = request->rows[SJ_RIGHT];
 
-    const size_t row_bytes = sj_encoded_row_bytes(call->team.codec);
     uint64_t heaviest = 0;
     for (sj_worker_stats *worker = workers; worker < workers + stats->dop; worker++) {
         *worker = call->team.workers[worker - workers];
         worker->cpu =
             pool && pool->pinned ? sj_topology_place(pool->topology, worker->thread).cpu : -1;
         worker->load = sj_load_of(worker);
-        worker->bytes_sent = (worker->rows_sent[SJ_LEFT] + worker->rows_sent[SJ_RIGHT]) * row_bytes;
-        worker->bytes_received =
-            (worker->rows_received[SJ_LEFT] + worker->rows_received[SJ_RIGHT]) * row_bytes;
+        for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+            const size_t row_bytes = sj_encoded_row_bytes(call->team.codec) +
+                                     sj_payload_bytes(call->team.sink.payloads[side]);
+            worker->bytes_sent += worker->rows_sent[side] * row_bytes;
+            worker->bytes_received += worker->rows_received[side] * row_bytes;
+        }
         heaviest = sj_max(heaviest, worker->load);
         stats->output_rows += worker->rows_out;
         stats->comparisons += worker->comparisons;
@@ -45,12 +47,16 @@ static void summarise(const sj_call *call, sj_stats *stats, sj_worker_stats *wor
     stats->overload = work ? (double)heaviest * stats->dop / (double)work : 1;
 }
 
-/* Lists the chunks backwards from `end`, since each thread has its newest first. */
-static void take_output(owned_result *self, sj_call *call, sj_pairs *end) {
+/* Lists the chunks backwards, since each thread has its newest first. */
+static void take_output(owned_result *self, sj_call *call, sj_pairs *pairs, const void **payloads) {
+    size_t at = self->result.chunk_count;
     for (unsigned t = call->team.job.threads; t-- > 0;) {
         sj_output *output = &call->team.threads[t].output;
-        for (const sj_chunk *chunk = output->chunks; chunk; chunk = chunk->next)
-            *--end = (sj_pairs){chunk->rows[SJ_LEFT], chunk->rows[SJ_RIGHT], chunk->count};
+        for (const sj_chunk *chunk = output->chunks; chunk; chunk = chunk->next) {
+            pairs[--at] = (sj_pairs){chunk->rows[SJ_LEFT], chunk->rows[SJ_RIGHT], chunk->count};
+            payloads[2 * at] = chunk->payloads[SJ_LEFT];
+            payloads[2 * at + 1] = chunk->payloads[SJ_RIGHT];
+        }
         while (output->slabs)
             sj_slab_move(&output->slabs, &self->slabs);
     }
@@ -96,15 +102,17 @@ sj_result *sj_result_create(sj_call *call) {
         for (const sj_chunk *chunk = team->threads[t].output.chunks; chunk; chunk = chunk->next)
             chunks++;
     const unsigned dop = call->request.options.dop;
-    owned_result *self =
-        create(&call->kept, dop * sizeof(sj_worker_stats) + chunks * sizeof(sj_pairs));
+    owned_result *self = create(&call->kept, dop * sizeof(sj_worker_stats) +
+                                                 chunks * (sizeof(sj_pairs) + 2 * sizeof(void *)));
     if (!self)
         return NULL;
     sj_worker_stats *workers = (sj_worker_stats *)(self + 1);
     sj_pairs *pairs = (sj_pairs *)(workers + dop);
     self->result.chunks = pairs;
     self->result.chunk_count = chunks;
-    take_output(self, call, pairs + chunks);
+    const void **payloads = (const void **)(pairs + chunks);
+    self->result.payloads = team->sink.payloads[SJ_LEFT] ? payloads : NULL;
+    take_output(self, call, pairs, payloads);
     summarise(call, &self->result.stats, workers);
     return &self->result;
 }

@@ -89,9 +89,12 @@ static sj_intermediate *spare_intermediate(sj_chain_state *chain) {
     return &chain->intermediates[chain->output == &chain->intermediates[0]];
 }
 
-sj_intermediate *sj_chain_next_output(sj_chain_state *chain, unsigned workers) {
+sj_intermediate *sj_chain_next_output(sj_chain_state *chain, unsigned workers,
+                                      size_t payload_bytes) {
     sj_intermediate *next = spare_intermediate(chain);
-    return sj_intermediate_init(next, chain->output, workers, chain->arena.budget) ? next : NULL;
+    return sj_intermediate_init(next, chain->output, workers, payload_bytes, chain->arena.budget)
+               ? next
+               : NULL;
 }
 
 /* Whether the step emits right rows that are not where their placing keys hash to. That happens if

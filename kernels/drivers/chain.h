@@ -37,7 +37,8 @@ void sj_chain_inputs(sj_chain_state *chain, const sj_step *step, size_t table, s
 sj_left_placement sj_chain_left_placement(const sj_chain_state *chain, const sj_step *step);
 
 /* Where the next join's output goes; NULL on failure. */
-sj_intermediate *sj_chain_next_output(sj_chain_state *chain, unsigned workers);
+sj_intermediate *sj_chain_next_output(sj_chain_state *chain, unsigned workers,
+                                      size_t payload_bytes);
 
 /* Moves on past a step that has run. `left` is what it was told, and `output` what it told back. */
 void sj_chain_advance(sj_chain_state *chain, const sj_step *step, size_t table,

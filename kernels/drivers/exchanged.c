@@ -1,9 +1,12 @@
 #include "drivers/exchanged.h"
+#include "payload/store.h"
 
 /* What one worker joins with one table. */
 typedef struct {
     sj_partition rows[2];
     sj_local_partition holds;
+    sj_spec spec;
+    bool is_extra_replica[2]; /* by side: a schedule has given these rows to another worker too */
 } local_work;
 
 /* Builds, probes and finishes. Rows that would be emitted alone are reported to the transport
@@ -16,7 +19,7 @@ static void run_operator(sj_exchange *exchange, sj_thread *thread, const local_w
                          (sj_route_broadcasts(route) ? 1 : route->virtual_partitions);
     const sj_local_input input = {build, work->rows[build], work->holds.shared_bits, parts};
     sj_local local;
-    if (!sj_local_build(&local, &exchange->spec, input, thread))
+    if (!sj_local_build(&local, &work->spec, input, thread))
         return;
     sj_team_book(exchange->team, thread, thread->output.worker, SJ_PHASE_BUILD);
 
@@ -25,38 +28,80 @@ static void run_operator(sj_exchange *exchange, sj_thread *thread, const local_w
         reports[side] = work->holds.movement[side] == SJ_REPLICATED && exchange->merges_marks[side];
         local.session.rule.matched[side] |= reports[side];
     }
+    uint32_t origins[SJ_MOST_EMITTED];
     sj_local_start(&local, work->rows[sj_other(build)], thread);
     for (sj_emitted out; sj_local_next(&local, thread, &out);) {
         const sj_side side = out.rows[SJ_LEFT] ? SJ_LEFT : SJ_RIGHT;
         if (reports[side] && out.rows[side] && !out.rows[sj_other(side)])
-            transport->report(transport, side, out.rows[side], out.count, out.matched);
+            transport->report(
+                transport, side,
+                sj_payload_origins(work->spec.stored[side], out.rows[side], out.count, origins),
+                out.count, out.matched);
         else
             sj_output_add(&thread->output, out.rows, out.count);
     }
     sj_team_book(exchange->team, thread, thread->output.worker, SJ_PHASE_PROBE);
 }
 
+/* A piece's rows were sent once, before the schedule was made. A worker that has a replica of them
+ * copies them again, with their payloads, into `arena`. Returns the copy, whose slots are in
+ * *store. */
+static sj_partition copy_replica(sj_partition rows, const sj_payload *from, sj_payload_store *store,
+                                 sj_arena *arena) {
+    static const uint32_t DESTINATIONS[SJ_BATCH];
+    const size_t count = sj_partition_rows(rows);
+    sj_payload_writer writer;
+    sj_payload_store_init(store, from, count, false);
+    sj_partitioner *copy = sj_arena_allocate(arena, sizeof *copy);
+    if (!copy || !sj_payload_writer_init(&writer, store, 1, arena, arena) ||
+        !sj_partitioner_init(copy, from->simd, rows.partitioners->width, 1, count, false, arena,
+                             arena))
+        return (sj_partition){.partitioners = rows.partitioners};
+    uint32_t slots[SJ_BATCH];
+    sj_partition_reader reader = {.partition = rows};
+    for (sj_batch batch; sj_partition_read(&reader, &batch) &&
+                         sj_payload_write(&writer, batch.rows, batch.count, DESTINATIONS, slots);)
+        sj_partitioner_add(copy, sj_batch_of(batch.codes, slots, batch.count), NULL);
+    sj_partitioner_finish(copy);
+    return (sj_partition){copy, .count = sj_payload_store_seal(store, arena)};
+}
+
 static void do_work(sj_exchange *exchange, sj_thread *thread, local_work work) {
-    sj_worker_stats *stats = &exchange->team->workers[thread->output.worker];
+    sj_team *team = exchange->team;
+    sj_output *output = &thread->output;
+    sj_worker_stats *stats = &team->workers[output->worker];
+    sj_payload_store copies[2];
+    sj_arena copied;
+    sj_arena_init(&copied, &team->budget, thread->arena.node, 0);
     size_t rows = 0;
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         const size_t count = sj_partition_rows(work.rows[side]);
         stats->rows_in[side] += count;
         stats->rows_received[side] += sj_travels(work.holds.movement[side]) ? count : 0;
         rows += count;
+        if (work.is_extra_replica[side] && work.spec.stored[side]) {
+            work.rows[side] =
+                copy_replica(work.rows[side], work.spec.stored[side], &copies[side], &copied);
+            work.spec.stored[side] = &copies[side].payload;
+        }
+        if (work.spec.stored[side])
+            output->payloads[side] = work.spec.stored[side];
         sj_partition_reader reader = {.partition = work.rows[side]};
         if (work.holds.nulls)
             for (sj_batch batch; sj_partition_read(&reader, &batch);)
-                sj_output_add_alone(&thread->output, side, batch.rows, batch.count);
+                sj_output_add_alone(output, side, batch.rows, batch.count);
     }
     if (rows && !work.holds.nulls)
         run_operator(exchange, thread, &work);
+    memcpy((void *)output->payloads, (const void *)team->sink.payloads, sizeof output->payloads);
+    sj_arena_release(&copied);
 }
 
 static local_work whole_partition(const sj_exchange *exchange, uint32_t local_partition,
                                   uint32_t virtual_partition) {
     const sj_route *route = &exchange->route;
     local_work work = {.holds = sj_route_local_partition(route, local_partition)};
+    work.spec = sj_spec_after(exchange, work.holds.movement);
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
         work.rows[side] = exchange->transport->receive(
             exchange->transport, side, sj_destination(route, local_partition, virtual_partition));
@@ -103,7 +148,9 @@ static local_work piece_of_partition(sj_exchange *exchange, const sj_piece *piec
             continue;
         work.holds.movement[side] = SJ_REPLICATED;
         /* The first replica of each row is not an extra one. */
-        if (piece->part[sj_other(side)] || (piece->part[side] && sj_left_stays(&exchange->route)))
+        work.is_extra_replica[side] =
+            piece->part[sj_other(side)] || (piece->part[side] && sj_left_stays(&exchange->route));
+        if (work.is_extra_replica[side])
             atomic_fetch_add(&exchange->replicated_rows, count);
     }
     work.holds.build = sj_side_to_build(exchange, rows);
@@ -156,8 +203,8 @@ void sj_run_exchanged(sj_exchange *exchange, const sj_strategy *strategy, sj_sid
                       const sj_left_placement *left, sj_stats *stats) {
     sj_team *team = exchange->team;
     const sj_route *route = &exchange->route;
-    exchange->transport = sj_thread_transport(team);
     sj_plan_exchange(exchange, strategy, build, left);
+    exchange->transport = sj_thread_transport(team, sj_route_destinations(route));
     sj_exchange_check_replicas(exchange, SJ_LEFT);
     sj_exchange_check_replicas(exchange, SJ_RIGHT);
     sj_team_end_planning(team);

@@ -1,10 +1,10 @@
 #include "drivers/intermediate.h"
 
-enum { SMALLEST_CHUNK = 256, LARGEST_CHUNK = 64 * SJ_BATCH };
+enum { SMALLEST_CHUNK = 256, LARGEST_CHUNK = 64 * SJ_BATCH, LARGEST_PAYLOADS = 224 << 10 };
 
 bool sj_intermediate_init(sj_intermediate *self, const sj_intermediate *earlier, unsigned workers,
-                          sj_budget *budget) {
-    *self = (sj_intermediate){earlier ? earlier->tables + 1 : 2, workers, earlier,
+                          size_t payload_bytes, sj_budget *budget) {
+    *self = (sj_intermediate){earlier ? earlier->tables + 1 : 2, workers, payload_bytes, earlier,
                               .mutex = PTHREAD_MUTEX_INITIALIZER};
     sj_arena_init(&self->arena, budget, -1, 0);
     self->parts = sj_arena_zeroed(&self->arena, workers * sizeof *self->parts);
@@ -12,18 +12,24 @@ bool sj_intermediate_init(sj_intermediate *self, const sj_intermediate *earlier,
 }
 
 static bool add_chunk(sj_intermediate *self, sj_intermediate_part *part) {
-    const size_t capacity =
-        sj_round_up(sj_clamp(part->rows / 2, SMALLEST_CHUNK, LARGEST_CHUNK), 64);
+    /* Arenas waste least on blocks that are well short of a huge page. */
+    const size_t payload_bytes = self->tables * self->payload_bytes;
+    const size_t most =
+        payload_bytes ? sj_min(LARGEST_PAYLOADS / payload_bytes + 1, LARGEST_CHUNK) : LARGEST_CHUNK;
+    const size_t capacity = sj_round_up(sj_min(sj_max(part->rows / 2, SMALLEST_CHUNK), most), 64);
     pthread_mutex_lock(&self->mutex);
     sj_intermediate_chunk *chunk = sj_arena_allocate(&self->arena, sizeof *chunk);
     uint32_t *rows = sj_arena_allocate(&self->arena, self->tables * capacity * sizeof *rows);
     uint8_t *validity = sj_arena_allocate(&self->arena, self->tables * capacity / 8);
+    char *payloads =
+        payload_bytes ? sj_arena_allocate(&self->arena, capacity * payload_bytes) : NULL;
     self->chunk_count++;
     pthread_mutex_unlock(&self->mutex);
-    if (!chunk || !rows || !validity)
+    if (!chunk || !rows || !validity || (payload_bytes && !payloads))
         return false;
     memset(validity, 0xFF, self->tables * capacity / 8);
-    *chunk = (sj_intermediate_chunk){.capacity = capacity, .rows = rows, .validity = validity};
+    *chunk = (sj_intermediate_chunk){
+        .capacity = capacity, .rows = rows, .validity = validity, .payloads = payloads};
     *(part->last ? &part->last->next : &part->first) = chunk;
     part->last = chunk;
     return true;
@@ -55,8 +61,25 @@ static void mark_padding(sj_intermediate_chunk *chunk, size_t table, size_t n) {
     chunk->padded |= UINT64_C(1) << table;
 }
 
-bool sj_intermediate_add(void *state, const sj_pairs *pairs, unsigned worker) {
+/* Appends the payloads of n of the delivered rows, after the first `skipped`. */
+static void add_payloads(const sj_intermediate *self, const sj_intermediate_chunk *chunk,
+                         const sj_delivery *rows, size_t skipped, size_t n, bool streaming) {
+    char *to[SJ_MAX_TABLES];
+    for (size_t table = 0; table < self->tables; table++) {
+        to[table] =
+            chunk->payloads + (table * chunk->capacity + chunk->count) * self->payload_bytes;
+        if (!rows->carried[table == self->tables - 1])
+            memset(to[table], 0, n * self->payload_bytes);
+    }
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        if (rows->carried[side])
+            sj_payload_copy(rows->payloads[side], rows->carried[side] + skipped, n,
+                            side == SJ_LEFT ? to : to + self->tables - 1, streaming);
+}
+
+bool sj_intermediate_add(void *state, const sj_delivery *rows, unsigned worker) {
     sj_intermediate *self = state;
+    const sj_pairs *pairs = &rows->pairs;
     sj_intermediate_part *part = &self->parts[worker];
     const size_t last = self->tables - 1;
     for (size_t done = 0, n = 0; done < pairs->count; done += n) {
@@ -73,6 +96,9 @@ bool sj_intermediate_add(void *state, const sj_pairs *pairs, unsigned worker) {
         sj_copy_rows(to + last * chunk->capacity, pairs->right, done, n);
         for (size_t table = 0; table <= last; table++)
             mark_padding(chunk, table, n);
+        if (chunk->payloads)
+            add_payloads(self, chunk, rows, done, n,
+                         part->rows * self->payload_bytes > LARGEST_PAYLOADS);
         chunk->count += n;
         part->rows += n;
     }
@@ -83,6 +109,23 @@ static sj_column column_of(const sj_intermediate_chunk *chunk, size_t table) {
     const size_t first = table * chunk->capacity;
     return (sj_column){"I", chunk->count, chunk->rows + first,
                        .validity = chunk->padded >> table & 1 ? chunk->validity + first / 8 : NULL};
+}
+
+static bool list_payloads(sj_intermediate *self) {
+    const size_t count = self->chunk_count, tables = self->tables, width = self->payload_bytes;
+    uintptr_t *bases = sj_arena_allocate(&self->arena, count * tables * sizeof *bases);
+    self->payloads = sj_arena_allocate(&self->arena, count * tables * sizeof(void *));
+    if (!bases || !self->payloads)
+        return false;
+    for (size_t c = 0; c < count; c++)
+        for (size_t table = 0; table < tables; table++) {
+            const char *first =
+                self->chunks[c]->payloads + table * self->chunks[c]->capacity * width;
+            self->payloads[c * tables + table] = first;
+            bases[table * count + c] = (uintptr_t)first - self->source.starts[c] * width;
+        }
+    self->payload = (sj_payload){NULL, tables, width, width, count, bases, &self->source};
+    return true;
 }
 
 bool sj_intermediate_seal(sj_intermediate *self) {
@@ -105,5 +148,6 @@ bool sj_intermediate_seal(sj_intermediate *self) {
         }
     }
     self->rows = (sj_input){columns, tables, count};
-    return sj_source_init(&self->source, &self->rows, &self->arena);
+    return sj_source_init(&self->source, &self->rows, &self->arena) &&
+           (!self->payload_bytes || list_payloads(self));
 }

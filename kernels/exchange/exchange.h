@@ -23,6 +23,7 @@ typedef struct {
     const size_t *left_shards; /* where each worker's left rows begin; NULL: at even distances */
 
     /* What the exchange has done. */
+    const sj_payload *delivered[2]; /* by side: the payloads that have travelled, or NULL */
     sj_schedule schedule;
     /* By virtual partition: NULL, or its two sides, reordered for cutting. */
     sj_partition **interleaved;
@@ -35,6 +36,14 @@ SJ_INLINE size_t sj_shard_start(const sj_exchange *exchange, sj_side side, size_
     if (side == SJ_LEFT && exchange->left_shards)
         return exchange->left_shards[worker];
     return sj_part_start(exchange->spec.codec->sources[side].rows, worker, exchange->route.dop);
+}
+
+/* The join's spec, for rows that have come in this way on each side. */
+SJ_INLINE sj_spec sj_spec_after(const sj_exchange *exchange, const sj_movement movement[2]) {
+    sj_spec spec = exchange->spec;
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        spec.stored[side] = sj_travels(movement[side]) ? exchange->delivered[side] : NULL;
+    return spec;
 }
 
 /* The side to build in part of a scheduled virtual partition, given its rows on each side. The

@@ -14,25 +14,32 @@ SJ_INLINE uint32_t worker_for_row(const sj_route *route, sj_target target, uint3
     return target.movement == SJ_KEPT ? scanner : target.first;
 }
 
-SJ_INLINE sj_target null_target(const sj_route *route, sj_null_policy policy, uint32_t row) {
-    if (policy == SJ_NULLS_DEALT || policy == SJ_NULLS_KEPT)
-        return (sj_target){policy == SJ_NULLS_DEALT ? SJ_SPREAD : SJ_KEPT, 0, route->dop};
-    const uint32_t stand_in = policy == SJ_NULLS_REMAPPED ? row % SJ_NULL_STAND_INS : 0;
-    return (sj_target){SJ_HASHED, sj_worker_of(sj_mix32(NULL_TAG + stand_in), route->dop), 1};
+SJ_INLINE uint32_t null_value(sj_null_policy policy, uint32_t row) {
+    return NULL_TAG + (policy == SJ_NULLS_REMAPPED ? row % SJ_NULL_STAND_INS : 0);
 }
 
 sj_target sj_route_null(const sj_route *route, sj_side side, uint32_t row) {
-    return null_target(route, route->nulls[side], row);
+    const sj_null_policy policy = route->nulls[side];
+    if (policy == SJ_NULLS_DEALT || policy == SJ_NULLS_KEPT)
+        return (sj_target){policy == SJ_NULLS_DEALT ? SJ_SPREAD : SJ_KEPT, 0, route->dop};
+    return (sj_target){SJ_HASHED, sj_worker_of(sj_mix32(null_value(policy, row)), route->dop), 1};
 }
 
-void sj_route_nulls(const sj_route *route, sj_side side, const uint32_t *rows, size_t n,
+void sj_route_nulls(const sj_route *route, sj_origin origin, const uint32_t *rows, size_t n,
                     uint32_t *destinations) {
-    const sj_route copy = *route; /* which the stores cannot alias, so the loop is vectorised */
-    const sj_null_policy policy = route->nulls[side];
+    const sj_primitives *simd = origin.codec->simd;
+    const sj_null_policy policy = route->nulls[origin.side];
+    /* sj_route_null and worker_for_row, a step at a time on vectors. */
+    if (policy != SJ_NULLS_DEALT) {
+        for (size_t i = 0; i < n; i++)
+            destinations[i] = null_value(policy, rows[i]);
+        simd->hash(4, destinations, n, destinations);
+    }
+    simd->scale(4, policy == SJ_NULLS_DEALT ? rows : destinations, n, SJ_GOLDEN, route->dop, 1,
+                destinations);
+    const uint32_t first = sj_destination(route, route->radix_partitions, 0);
     for (size_t i = 0; i < n; i++)
-        destinations[i] =
-            sj_destination(&copy, copy.radix_partitions,
-                           worker_for_row(&copy, null_target(&copy, policy, rows[i]), 0, rows[i]));
+        destinations[i] += first;
 }
 
 uint32_t sj_route_local_partitions(const sj_route *route) {
@@ -93,7 +100,7 @@ static void route_popular(const sj_route *route, sj_origin origin, const uint32_
     for (size_t j = 0; j < count; j++) {
         const uint32_t i = positions[j];
         const sj_popular_key *key = &copy.popular[found[i]];
-        const uint32_t local_partition = copy.radix_partitions + 1 + sj_other(key->side);
+        const uint32_t local_partition = sj_popular_partition(&copy, key->side);
         const sj_target target =
             sj_route_key(&copy, origin.side, sj_virtual_partition_of(&copy, key->code, width), key);
         routed->destinations[i] = sj_destination(
@@ -106,6 +113,31 @@ static void route_popular(const sj_route *route, sj_origin origin, const uint32_
     }
     if (route->popular_rows == SJ_KEPT)
         routed->kept_rows += count - routed->partner_count;
+}
+
+/* Comparing every row with each of a few popular keys is far cheaper than looking the rows up.
+ * False, with nothing done, if there are more keys, or if some rows are partners, which must be
+ * listed. */
+static bool divert_popular(const sj_route *route, sj_origin origin, sj_routed *routed) {
+    enum { MOST_KEYS = 8 };
+    const size_t count = route->popular_count, width = origin.codec->width;
+    if (count > MOST_KEYS)
+        return false;
+    for (size_t k = 0; k < count; k++)
+        if (route->popular[k].side != origin.side)
+            return false;
+    for (const sj_popular_key *key = route->popular; key < route->popular + count; key++) {
+        const sj_target target =
+            sj_route_key(route, origin.side, sj_virtual_partition_of(route, key->code, width), key);
+        const bool kept = target.movement == SJ_KEPT;
+        const sj_diversion to = {
+            key->code, sj_destination(route, sj_popular_partition(route, key->side), 0),
+            kept ? origin.worker : target.first, kept ? 1 : target.count, route->dop};
+        const size_t rows =
+            origin.codec->simd->divert(width, routed->batch, &to, routed->destinations);
+        routed->kept_rows += kept ? rows : 0;
+    }
+    return true;
 }
 
 static void keep_rows(const sj_codec *codec, const sj_mask *wanted, sj_routed *routed) {
@@ -121,6 +153,9 @@ void sj_route_batch(const sj_route *route, sj_origin origin, sj_batch batch, con
     routed->batch = batch;
     routed->partner_count = 0;
     route_ordinary(route, origin, hashes, routed);
+    if (origin.filter == SJ_ALL_ROWS &&
+        (!route->popular_count || divert_popular(route, origin, routed)))
+        return;
 
     uint32_t found[SJ_BATCH + SJ_SLACK];
     sj_mask ordinary, popular;

@@ -55,6 +55,11 @@ SJ_INLINE uint32_t sj_destination(const sj_route *route, uint32_t local_partitio
     return local_partition * route->virtual_partitions + virtual_partition;
 }
 
+/* The local partition of the keys that are popular on this side. */
+SJ_INLINE uint32_t sj_popular_partition(const sj_route *route, sj_side side) {
+    return route->radix_partitions + 1 + sj_other(side);
+}
+
 /* What a local partition holds. */
 typedef struct {
     bool nulls;
@@ -65,6 +70,10 @@ typedef struct {
 
 uint32_t sj_route_local_partitions(const sj_route *route);
 sj_local_partition sj_route_local_partition(const sj_route *route, uint32_t index);
+
+SJ_INLINE size_t sj_route_destinations(const sj_route *route) {
+    return (size_t)sj_route_local_partitions(route) * route->virtual_partitions;
+}
 
 /* ---- Batches ---- */
 
@@ -106,6 +115,7 @@ typedef struct {
 void sj_route_batch(const sj_route *route, sj_origin origin, sj_batch batch, const uint32_t *hashes,
                     sj_routed *routed);
 
-/* The destination of each of n rows with a NULL key, unless the route keeps them. */
-void sj_route_nulls(const sj_route *route, sj_side side, const uint32_t *rows, size_t n,
+/* The destination of each of n rows with a NULL key, unless the route keeps them. `destinations`
+ * needs SJ_SLACK elements to spare. */
+void sj_route_nulls(const sj_route *route, sj_origin origin, const uint32_t *rows, size_t n,
                     uint32_t *destinations);

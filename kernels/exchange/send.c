@@ -10,9 +10,10 @@ typedef struct {
     size_t extra_rows;
 } sender;
 
-static void send_to(const sender *self, sj_batch batch, const uint32_t *destinations) {
+static void send_to(const sender *self, sj_batch batch, const uint32_t *destinations,
+                    bool travels) {
     sj_transport *transport = self->exchange->transport;
-    transport->send(transport, self->thread, self->origin.side, batch, destinations);
+    transport->send(transport, self->thread, self->origin.side, batch, destinations, travels);
 }
 
 static void send_nulls(const sender *self, const uint32_t *rows, size_t n) {
@@ -23,10 +24,30 @@ static void send_nulls(const sender *self, const uint32_t *rows, size_t n) {
         self->stats->rows_in[side] += n;
         return;
     }
-    uint32_t destinations[SJ_BATCH];
-    sj_route_nulls(&self->exchange->route, side, rows, n, destinations);
-    send_to(self, sj_batch_of(&NO_CODES, rows, n), destinations);
+    uint32_t destinations[SJ_BATCH + SJ_SLACK];
+    sj_route_nulls(&self->exchange->route, self->origin, rows, n, destinations);
+    send_to(self, sj_batch_of(&NO_CODES, rows, n), destinations, true);
     self->stats->rows_sent[side] += n;
+}
+
+/* Sends a batch in which the rows of popular keys stay, with their payloads, and the rest travel.
+ */
+static void send_apart(const sender *self, const sj_routed *routed) {
+    const sj_route *route = &self->exchange->route;
+    const sj_codec *codec = self->origin.codec;
+    const sj_batch all = routed->batch;
+    uint32_t rows[SJ_BATCH + SJ_SLACK], destinations[SJ_BATCH + SJ_SLACK];
+    sj_codes codes;
+    sj_mask mask = {0};
+    const uint32_t kept =
+        sj_destination(route, sj_popular_partition(route, self->origin.side), self->origin.worker);
+    codec->simd->equals(routed->destinations, all.count, kept, &mask);
+    for (int travels = 0; travels <= 1; travels++, sj_mask_invert(&mask)) {
+        codec->simd->compress(codec->width, all.codes, &mask, all.count, &codes);
+        codec->simd->compress(4, routed->destinations, &mask, all.count, destinations);
+        const size_t n = codec->simd->compress(4, all.rows, &mask, all.count, rows);
+        send_to(self, sj_batch_of(&codes, rows, n), destinations, travels);
+    }
 }
 
 static void send_routed(sender *self, sj_routed *routed) {
@@ -36,15 +57,19 @@ static void send_routed(sender *self, sj_routed *routed) {
         for (uint32_t replica = 1; replica < partner->target.count; replica++) {
             const uint32_t destination = sj_destination(
                 route, partner->local_partition, sj_target_worker(route, partner->target, replica));
-            send_to(self, sj_batch_of(&partner->code, &partner->row, 1), &destination);
+            send_to(self, sj_batch_of(&partner->code, &partner->row, 1), &destination, true);
         }
     }
     const sj_batch batch = routed->batch;
-    send_to(self, batch, routed->destinations);
+    if (routed->kept_rows && routed->kept_rows < batch.count &&
+        self->thread->output.payloads[self->origin.side])
+        send_apart(self, routed);
+    else
+        send_to(self, batch, routed->destinations, !routed->kept_rows);
     for (uint32_t replica = 1; replica < routed->replicas; replica++) {
         for (size_t i = 0; i < batch.count; i++)
             routed->destinations[i]++;
-        send_to(self, batch, routed->destinations);
+        send_to(self, batch, routed->destinations, true);
     }
     self->stats->rows_sent[self->origin.side] +=
         batch.count - routed->kept_rows + routed->extra_rows;
@@ -118,11 +143,10 @@ static void send_task(void *argument, unsigned index) {
     sj_team *team = exchange->team;
     sj_transport *transport = exchange->transport;
     const sj_route *route = &exchange->route;
-    const size_t destinations =
-        (size_t)sj_route_local_partitions(route) * route->virtual_partitions;
+
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         /* Opening serves all of the thread's workers, so it comes before any one's clock starts. */
-        if (!transport->open(transport, &team->threads[index], side, destinations))
+        if (!transport->open(transport, &team->threads[index], side))
             return;
         sj_thread *thread = sj_team_enter(team, index);
         if (!thread)
@@ -135,5 +159,9 @@ static void send_task(void *argument, unsigned index) {
 }
 
 bool sj_exchange_send(sj_exchange *exchange) {
-    return sj_job_step(&exchange->team->job, send_task, exchange);
+    if (!sj_job_step(&exchange->team->job, send_task, exchange))
+        return false;
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        exchange->delivered[side] = exchange->transport->deliver(exchange->transport, side);
+    return !sj_failed(&exchange->team->job.outcome);
 }

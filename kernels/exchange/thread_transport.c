@@ -1,30 +1,50 @@
 /* The transport within one process. A sender copies its rows into blocks, and a receiver reads
  * those blocks where they lie. */
 #include "exchange/transport.h"
+#include "payload/store.h"
 
 typedef struct {
     sj_transport transport; /* first: the functions cast back */
     sj_team *team;
+    size_t destinations;
 
     sj_partitioner *partitioners[2]; /* by side, then by sending thread */
     sj_marks reported[2][2];         /* by side, then by whether the replica matched */
+    sj_payload_store stores[2];
+    sj_payload_writer *writers[2]; /* like the partitioners; NULL without payloads */
 } thread_transport;
 
-static bool open_side(sj_transport *transport, sj_thread *thread, sj_side side,
-                      size_t destinations) {
-    const thread_transport *self = (thread_transport *)transport;
+static bool open_side(sj_transport *transport, sj_thread *thread, sj_side side) {
+    thread_transport *self = (thread_transport *)transport;
     return sj_team_open_partitioner(self->team, thread, &self->partitioners[side][thread->index],
-                                    self->team->codec, side, destinations);
+                                    self->team->codec, side, self->destinations) &&
+           (!self->writers[side] ||
+            sj_payload_writer_init(&self->writers[side][thread->index], &self->stores[side],
+                                   self->destinations, &thread->arena, &thread->scratch));
 }
 
 static void send_rows(sj_transport *transport, const sj_thread *thread, sj_side side,
-                      sj_batch batch, const uint32_t *destinations) {
+                      sj_batch batch, const uint32_t *destinations, bool travels) {
     const thread_transport *self = (thread_transport *)transport;
+    uint32_t slots[SJ_BATCH];
+    if (self->writers[side] && travels) {
+        if (!sj_payload_write(&self->writers[side][thread->index], batch.rows, batch.count,
+                              destinations, slots))
+            return;
+        batch.rows = slots;
+    }
     sj_partitioner_add(&self->partitioners[side][thread->index], batch, destinations);
 }
 
 static void close_side(sj_transport *transport, const sj_thread *thread, sj_side side) {
     sj_partitioner_finish(&((thread_transport *)transport)->partitioners[side][thread->index]);
+}
+
+static const sj_payload *deliver(sj_transport *transport, sj_side side) {
+    thread_transport *self = (thread_transport *)transport;
+    sj_payload_store *store = &self->stores[side];
+    return self->writers[side] && sj_payload_store_seal(store, &self->team->arena) ? &store->payload
+                                                                                   : NULL;
 }
 
 static sj_partition receive(const sj_transport *transport, sj_side side, size_t destination) {
@@ -61,13 +81,26 @@ static void merged_marks(const sj_transport *transport, sj_side side, bool match
     sj_mask_and(mask, &missed_somewhere);
 }
 
-static const sj_transport FUNCTIONS = {open_side, send_rows,  close_side, count_rows,
+static const sj_transport FUNCTIONS = {open_side, send_rows,  close_side, deliver,     count_rows,
                                        receive,   open_marks, report,     merged_marks};
 
-sj_transport *sj_thread_transport(sj_team *team) {
+static void open_store(thread_transport *self, sj_side side) {
+    sj_team *team = self->team;
+    const sj_payload *from = team->sink.payloads[side];
+    const size_t rows = team->codec->sources[side].rows, threads = team->job.threads;
+    sj_payload_store_init(&self->stores[side], from, rows / threads / self->destinations,
+                          sj_tune_streaming(team->caches, rows * sj_payload_bytes(from)));
+    self->writers[side] = sj_arena_allocate(&team->arena, threads * sizeof(sj_payload_writer));
+}
+
+sj_transport *sj_thread_transport(sj_team *team, size_t destinations) {
     thread_transport *self = sj_arena_allocate(&team->arena, sizeof *self);
-    if (self)
-        *self = (thread_transport){
-            FUNCTIONS, team, {sj_team_partitioners(team), sj_team_partitioners(team)}};
-    return (sj_transport *)self;
+    if (!self)
+        return NULL;
+    *self = (thread_transport){
+        FUNCTIONS, team, destinations, {sj_team_partitioners(team), sj_team_partitioners(team)}};
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        if (team->sink.payloads[side])
+            open_store(self, side);
+    return &self->transport;
 }

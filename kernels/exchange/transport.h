@@ -3,7 +3,7 @@
  * An exchange uses it in this order, and each step ends on all threads before the next begins:
  *
  *   1. For each side, each thread calls `open`, then `send` for its workers' rows, then `close`.
- *   2. `count_rows` and `receive` tell what has arrived at a destination.
+ *   2. `deliver` gives the payloads, and `count_rows` and `receive` a destination's rows.
  *   3. If rows were replicated, `open_marks` readies a side for step 4.
  *   4. Workers `report` on the replicas that they have joined.
  *   5. `merged_marks` gives each row's outcome over all of its replicas.
@@ -18,10 +18,16 @@ typedef struct sj_transport sj_transport;
 
 struct sj_transport {
     /* False if the join has failed. */
-    bool (*open)(sj_transport *self, sj_thread *thread, sj_side side, size_t destinations);
+    bool (*open)(sj_transport *self, sj_thread *thread, sj_side side);
+    /* Rows that stay with their worker are sent too, with `travels` false. Their payloads stay
+     * where they are. */
     void (*send)(sj_transport *self, const sj_thread *thread, sj_side side, sj_batch batch,
-                 const uint32_t *destinations);
+                 const uint32_t *destinations, bool travels);
     void (*close)(sj_transport *self, const sj_thread *thread, sj_side side);
+
+    /* Once all threads have closed: the payloads that have travelled, or NULL if there are none.
+     * Their rows are received as slots in it. It is called once for each side. */
+    const sj_payload *(*deliver)(sj_transport *self, sj_side side);
 
     /* The rows that all workers together have sent to a destination. */
     size_t (*count_rows)(const sj_transport *self, sj_side side, size_t destination);
@@ -37,4 +43,4 @@ struct sj_transport {
 };
 
 /* The transport between the threads of one team, in its arena. NULL if the join has failed. */
-sj_transport *sj_thread_transport(sj_team *team);
+sj_transport *sj_thread_transport(sj_team *team, size_t destinations);

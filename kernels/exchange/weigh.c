@@ -184,7 +184,8 @@ static bool needs_next_round(const weighing *self, output_model model) {
 bool sj_exchange_weigh(sj_exchange *exchange) {
     sj_team *team = exchange->team;
     const uint32_t dop = exchange->route.dop, partitions = exchange->route.virtual_partitions;
-    weighing self = {exchange, exchange->spec, partitions, .round = TRY_UNMISTAKABLE};
+    weighing self = {exchange, sj_spec_after(exchange, exchange->route.ordinary), partitions,
+                     .round = TRY_UNMISTAKABLE};
     self.even_share = (double)(team->sink.input_rows + 1) / dop;
     self.weights = sj_arena_allocate(&team->arena, partitions * sizeof *self.weights);
     self.excess = sj_arena_allocate(&team->arena, partitions * sizeof *self.excess);

@@ -2,6 +2,16 @@
 
 #include "join/merge.h"
 
+size_t sj_table_verify(const sj_table *table, const sj_codec *codec, const sj_side sides[2],
+                       const sj_records *records, const uint32_t *const rows[2], size_t n,
+                       sj_mask *differ) {
+    uint32_t buffers[2][SJ_BATCH];
+    const uint32_t *origins[2];
+    for (size_t i = 0; i < 2; i++)
+        origins[i] = sj_payload_origins(table->stored[sides[i]], rows[i], n, buffers[i]);
+    return sj_verify(codec, sides, records, origins, n, differ);
+}
+
 /* For the rows whose candidate was a hash collision: finds the next key with the same hash.
  * positions[] lists those rows of the batch, and each has had `tried` candidates. */
 static size_t next_candidates(const sj_table *table, sj_batch batch, const uint32_t *values,
@@ -36,7 +46,7 @@ static size_t verify_candidates(const sj_table *table, const sj_codec *codec, sj
             first_rows[j] = sj_table_first_row(table, values[positions[j]]);
         }
         comparisons += n;
-        if (!sj_verify(codec, sides, records, both, n, &mask))
+        if (!sj_table_verify(table, codec, sides, records, both, n, &mask))
             break;
         n = simd->compress(4, positions, &mask, n, positions);
         comparisons += next_candidates(table, batch, values, positions, n, tried, next);

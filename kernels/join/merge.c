@@ -1,8 +1,8 @@
 #include "join/merge.h"
 
 /* Moves the rows whose key equals the first row's to the front, and returns their number. */
-static size_t gather_equal(const sj_codec *codec, sj_side side, uint32_t *rows, size_t n) {
-    const sj_side sides[2] = {side, side};
+static size_t gather_equal(const sj_table *table, const sj_codec *codec, uint32_t *rows, size_t n) {
+    const sj_side sides[2] = {table->side, table->side};
     uint32_t first_rows[SJ_BATCH];
     size_t equal = 1;
     for (size_t first = 1; first < n; first += SJ_BATCH) {
@@ -10,8 +10,8 @@ static size_t gather_equal(const sj_codec *codec, sj_side side, uint32_t *rows, 
         for (size_t i = 0; i < count; i++)
             first_rows[i] = rows[0];
         sj_mask differ;
-        sj_keys_differ(codec, sides, (const uint32_t *[]){rows + first, first_rows}, count,
-                       &differ);
+        sj_table_verify(table, codec, sides, NULL, (const uint32_t *[]){rows + first, first_rows},
+                        count, &differ);
         for (size_t i = 0; i < count; i++)
             if (!sj_bit(differ.bytes, i)) {
                 const uint32_t row = rows[first + i];
@@ -33,7 +33,7 @@ static bool form_groups(sj_table *table, const sj_spec *spec, uint64_t *codes, s
         size_t count = end - begin;
         if (table->verify && count > 1) {
             *comparisons += count - 1;
-            count = gather_equal(spec->codec, table->side, table->runs + begin, count);
+            count = gather_equal(table, spec->codec, table->runs + begin, count);
             if (!sj_job_alive(spec->job))
                 return false;
         }
@@ -50,8 +50,12 @@ bool sj_merge_build(sj_table *table, const sj_spec *spec, sj_side side, sj_parti
     const size_t n = sj_partition_rows(rows), width = spec->codec->width;
     sj_partition_reader reader = {.partition = sj_partition_sort(rows, arena)};
     uint64_t *codes = sj_arena_allocate(arena, n * sizeof *codes);
-    *table =
-        (sj_table){side, spec->verify, {.repeats = true}, .sorted_codes = codes, .value_count = n};
+    *table = (sj_table){side,
+                        spec->verify,
+                        {.repeats = true},
+                        .sorted_codes = codes,
+                        .value_count = n,
+                        .stored = {spec->stored[SJ_LEFT], spec->stored[SJ_RIGHT]}};
     table->groups = sj_arena_allocate(arena, n * sizeof *table->groups);
     table->runs = sj_arena_allocate(arena, (n + SJ_SLACK) * sizeof *table->runs);
     table->key_counts = sj_arena_zeroed(arena, sizeof *table->key_counts);

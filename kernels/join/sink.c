@@ -37,10 +37,15 @@ static void note_growth(sj_sink *sink, size_t bytes) {
 
 static bool open_chunk(sj_output *output, sj_output_queue *queue, const uint32_t *const rows[2]) {
     sj_sink *sink = output->sink;
-    const size_t row_bytes = (rows[SJ_LEFT] && rows[SJ_RIGHT] ? 2 : 1) * sizeof(uint32_t);
+    /* A multiple of this many rows keeps each of a chunk's arrays aligned to a cache line. */
+    enum { ROWS_PER_LINE = SJ_LINE / sizeof(uint32_t) };
+    const size_t payload_bytes = sj_payload_bytes(sink->payloads[SJ_LEFT]);
+    const size_t row_bytes =
+        (rows[SJ_LEFT] && rows[SJ_RIGHT] ? 2 : 1) * (sizeof(uint32_t) + payload_bytes);
     if (!queue->open)
         queue->next_bytes = sj_clamp(sink->expected_rows * row_bytes, SMALLEST_CHUNK_BYTES,
                                      LARGEST_FIRST_CHUNK_BYTES);
+    queue->next_bytes = sj_max(queue->next_bytes, ROWS_PER_LINE * row_bytes);
     note_growth(sink, queue->next_bytes);
     sj_chunk *chunk = sj_arena_allocate(output->arena, sizeof *chunk);
     if (!chunk || sj_failed(&sink->job->outcome))
@@ -52,19 +57,27 @@ static bool open_chunk(sj_output *output, sj_output_queue *queue, const uint32_t
     output->slabs = slab;
     queue->next_bytes = sj_min(slab->size * 2, SJ_HUGE_PAGE);
 
-    *chunk = (sj_chunk){.next = output->chunks, .capacity = slab->size / row_bytes};
-    uint32_t *space = sj_slab_use(slab);
+    const size_t capacity = slab->size / row_bytes / ROWS_PER_LINE * ROWS_PER_LINE;
+    *chunk =
+        (sj_chunk){output->chunks, .capacity = capacity, .is_large = slab->size >= SJ_HUGE_PAGE};
+    char *space = sj_slab_use(slab);
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
         if (rows[side]) {
-            chunk->rows[side] = space;
-            space += chunk->capacity;
+            chunk->rows[side] = (uint32_t *)space;
+            space += capacity * sizeof(uint32_t);
+        }
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        if (rows[side] && payload_bytes) {
+            chunk->payloads[side] = space;
+            space += capacity * payload_bytes;
         }
     output->chunks = queue->open = chunk;
     return true;
 }
 
-static void collect(sj_output *output, sj_output_queue *queue, const uint32_t *const rows[2],
-                    size_t count) {
+static void collect(sj_output *output, sj_output_queue *queue, const sj_delivery *delivery) {
+    const uint32_t *const rows[2] = {delivery->pairs.left, delivery->pairs.right};
+    const size_t count = delivery->pairs.count;
     for (size_t done = 0, n = 0; done < count; done += n) {
         if ((!queue->open || queue->open->count == queue->open->capacity) &&
             !open_chunk(output, queue, rows))
@@ -73,12 +86,17 @@ static void collect(sj_output *output, sj_output_queue *queue, const uint32_t *c
         n = sj_min(count - done, chunk->capacity - chunk->count);
         /* A small result should stay in the cache for its reader. A large one is written past the
          * cache, where it would only evict the tables. */
-        const bool large = chunk->capacity >= SJ_LONGEST_CHUNK / 2;
+        const bool large = chunk->is_large;
         for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
             if (rows[side] && large)
                 output->sink->simd->stream(chunk->rows[side] + chunk->count, rows[side] + done, n);
             else if (rows[side])
                 memcpy(chunk->rows[side] + chunk->count, rows[side] + done, n * sizeof(uint32_t));
+            const sj_payload *payload = delivery->payloads[side];
+            if (chunk->payloads[side])
+                sj_payload_copy(payload, delivery->carried[side] + done, n,
+                                (char *[]){chunk->payloads[side] + chunk->count * payload->width},
+                                large);
         }
         chunk->count += n;
     }
@@ -87,18 +105,23 @@ static void collect(sj_output *output, sj_output_queue *queue, const uint32_t *c
 static void deliver(sj_output *output, sj_output_queue *queue, const uint32_t *const rows[2],
                     size_t n) {
     sj_sink *sink = output->sink;
-    const sj_pairs pairs = {rows[SJ_LEFT], rows[SJ_RIGHT], n};
     if (!sj_job_alive(sink->job))
         return;
+    uint32_t origins[2][SJ_MOST_EMITTED];
+    const sj_delivery delivery = {
+        {sj_payload_origins(output->payloads[SJ_LEFT], rows[SJ_LEFT], n, origins[SJ_LEFT]),
+         sj_payload_origins(output->payloads[SJ_RIGHT], rows[SJ_RIGHT], n, origins[SJ_RIGHT]), n},
+        output->payloads,
+        rows};
     const sj_options *options = sink->options;
-    if (options->on_pairs && !options->on_pairs(options->state, &pairs, output->thread)) {
+    if (options->on_pairs && !options->on_pairs(options->state, &delivery.pairs, output->thread)) {
         sj_fail(&sink->job->outcome, SJ_CANCELLED, "cancelled by on_pairs");
     } else if (sink->consumer.take) {
         note_growth(sink, n * sink->consumer.row_bytes);
-        if (!sink->consumer.take(sink->consumer.state, &pairs, output->worker))
+        if (!sink->consumer.take(sink->consumer.state, &delivery, output->worker))
             sj_fail(&sink->job->outcome, SJ_NO_MEMORY, "out of memory");
     } else if (sink->mode == SJ_COLLECT) {
-        collect(output, queue, rows, n);
+        collect(output, queue, &delivery);
     }
 }
 
@@ -114,7 +137,8 @@ void sj_output_add(sj_output *output, const uint32_t *const rows[2], size_t n) {
     if (output->sink->mode == SJ_COUNT_ONLY || n == 0)
         return;
     sj_output_queue *queue = &output->queues[!rows[SJ_LEFT] ? 2 : !rows[SJ_RIGHT]];
-    if (n >= SMALL_BATCH) {
+    /* Rows with payloads cannot wait, since the next ones may have theirs elsewhere. */
+    if (n >= SMALL_BATCH || output->payloads[SJ_LEFT]) {
         deliver(output, queue, rows, n);
         return;
     }

@@ -7,10 +7,17 @@
 
 typedef enum { SJ_COLLECT, SJ_STREAM, SJ_COUNT_ONLY, SJ_PROFILE_ONLY } sj_mode;
 
+/* Some rows of output. If there are payloads, carried[side] are the rows' places in them. */
+typedef struct {
+    sj_pairs pairs;
+    const sj_payload *const *payloads; /* by side */
+    const uint32_t *const *carried;
+} sj_delivery;
+
 /* Keeps a join's pairs in place of its result, as a chain does between its joins. */
 typedef struct {
     /* `worker` made the pairs. Returns false if out of memory. */
-    bool (*take)(void *state, const sj_pairs *pairs, unsigned worker);
+    bool (*take)(void *state, const sj_delivery *rows, unsigned worker);
     void *state;
     size_t row_bytes; /* what it keeps for each pair */
 } sj_consumer;
@@ -28,14 +35,16 @@ typedef struct {
     sj_consumer consumer; /* if its `take` is not NULL */
     /* NULL, or where a driver that can may put its side's output, in place of collecting it. */
     sj_partners *partners;
-    size_t input_rows;    /* of both sides */
-    size_t expected_rows; /* of each thread's output */
+    const sj_payload *payloads[2]; /* of the inputs; both or neither are NULL */
+    size_t input_rows;             /* of both sides */
+    size_t expected_rows;          /* of each thread's output */
     atomic_size_t kept_bytes;
     _Atomic sj_count_state count;
 } sj_sink;
 
 SJ_INLINE size_t sj_sink_row_bytes(const sj_sink *sink) {
-    return sink->consumer.take ? sink->consumer.row_bytes : 2 * sizeof(uint32_t);
+    return sink->consumer.take ? sink->consumer.row_bytes
+                               : 2 * (sizeof(uint32_t) + sj_payload_bytes(sink->payloads[SJ_LEFT]));
 }
 
 /* No collected chunk is longer. */
@@ -44,7 +53,9 @@ enum { SJ_LONGEST_CHUNK = 1 << 19 };
 typedef struct sj_chunk {
     struct sj_chunk *next;
     uint32_t *rows[2];
+    char *payloads[2];
     size_t count, capacity;
+    bool is_large;
 } sj_chunk;
 
 /* Pairs, left rows alone and right rows alone each have a queue, and chunks of their own. So a
@@ -62,12 +73,15 @@ typedef struct {
     sj_arena *arena;
     unsigned thread, worker; /* the worker that the thread is running now */
     uint64_t rows;           /* so far */
+    /* By side, where the rows that are added have their payloads. In a store, they are slots. */
+    const sj_payload *payloads[2];
     sj_output_queue queues[3];
     sj_chunk *chunks; /* the newest first */
     sj_slab *slabs;   /* that hold the chunks' rows */
 } sj_output;
 
-/* Either of rows[] may be NULL. When only counting, they are not read. */
+/* Either of rows[] may be NULL. When only counting, they are not read; otherwise n is at most
+ * SJ_MOST_EMITTED. */
 void sj_output_add(sj_output *output, const uint32_t *const rows[2], size_t n);
 
 SJ_INLINE void sj_output_add_alone(sj_output *output, sj_side side, const uint32_t *rows,

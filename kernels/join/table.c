@@ -15,7 +15,8 @@ bool sj_table_init(sj_table *table, const sj_spec *spec, sj_side side, sj_index_
     estimate.segment_keys = sj_min(sj_max(estimate.segment_keys, LEAST_ESTIMATE), segment_rows);
     estimate.repeats = estimate.repeats && repeats_matter(spec, side);
     *table =
-        (sj_table){side, spec->verify, estimate, .value_count = spec->codec->sources[side].rows};
+        (sj_table){side, spec->verify, estimate, .value_count = spec->codec->sources[side].rows,
+                   .stored = {spec->stored[SJ_LEFT], spec->stored[SJ_RIGHT]}};
     table->segment_groups = sj_min(estimate.segment_keys + SJ_BATCH, segment_rows);
     table->key_counts = sj_arena_zeroed(arena, segments * sizeof *table->key_counts);
     const size_t groups = segments * table->segment_groups;
@@ -24,7 +25,7 @@ bool sj_table_init(sj_table *table, const sj_spec *spec, sj_side side, sj_index_
     sj_index_init(&table->index, shape, estimate.segment_keys, arena);
     /* There is a match mark for each value. Row numbers will do as values only if the table holds
      * all of the side's rows; otherwise rows that it lacks would seem unmatched. */
-    if (estimate.repeats || (marks && rows < table->value_count)) {
+    if (estimate.repeats || (marks && (rows < table->value_count || spec->stored[side]))) {
         table->groups = sj_arena_allocate(arena, groups * sizeof *table->groups);
         table->value_count = groups;
     }
@@ -84,7 +85,7 @@ static void separate_collisions(filler *self, sj_batch batch, uint32_t *found) {
         n += first_rows[n] != rows[n];
     }
     sj_mask differ;
-    while (sj_verify(codec, sides, &records, both, n, &differ)) {
+    while (sj_table_verify(table, codec, sides, &records, both, n, &differ)) {
         size_t kept = 0;
         for (size_t j = 0; j < n; j++) {
             positions[kept] = positions[j];

@@ -10,6 +10,7 @@
 #include "join/rule.h"
 #include "keys/records.h"
 #include "partition/reader.h"
+#include "payload/payload.h"
 
 /* What all the tables of one join are built for. A table leaves out what these do not need. */
 typedef struct {
@@ -19,6 +20,8 @@ typedef struct {
     sj_algorithm algorithm; /* as the caller asked, so it may be SJ_ALGORITHM_AUTO */
     bool count_only;        /* pairs are counted, and never made */
     bool verify;            /* equal codes need not mean equal keys */
+    /* By side: NULL, or a store's payload. The side's rows are then slots in that. */
+    const sj_payload *stored[2];
 } sj_spec;
 
 /* A table is sized on an estimate. A build that proves it wrong stops early with a better one. */
@@ -39,6 +42,7 @@ typedef struct {
     size_t segment_groups;        /* segment s numbers its groups from s * segment_groups */
     size_t *key_counts;           /* by segment */
     bool far;                     /* the table is too large for the caches near a core */
+    const sj_payload *stored[2];  /* as in its sj_spec */
 } sj_table;
 
 /* An index of one segment, for codes whose first `shared_bits` bits are all the same. */
@@ -68,6 +72,11 @@ SJ_INLINE uint64_t sj_next_code(uint64_t code, uint32_t steps) {
 }
 
 /* ---- Looking up (lookup.c) ---- */
+
+/* sj_verify, for up to a batch of rows that may be slots. */
+size_t sj_table_verify(const sj_table *table, const sj_codec *codec, const sj_side sides[2],
+                       const sj_records *records, const uint32_t *const rows[2], size_t n,
+                       sj_mask *differ);
 
 /* values[i] becomes the table's value for row i's key, or SJ_MISS. Candidates are found by their
  * code, and then verified by their key if equal codes do not prove a match. `records` are the

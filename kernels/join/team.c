@@ -19,7 +19,11 @@ void sj_team_init(sj_team *team, unsigned workers) {
                       sizeof(sj_encoder) + sizeof(sj_probe_cursor) + 4 * rows);
         sj_arena_init(&thread->scratch, &team->budget, node, rows);
         thread->output =
-            (sj_output){.sink = &team->sink, .arena = &thread->arena, .thread = t, .worker = t};
+            (sj_output){.sink = &team->sink,
+                        .arena = &thread->arena,
+                        .thread = t,
+                        .worker = t,
+                        .payloads = {team->sink.payloads[SJ_LEFT], team->sink.payloads[SJ_RIGHT]}};
     }
 }
 

@@ -186,3 +186,35 @@ static void pack_views(const void *views, size_t n, const sj_view_packing *how,
         }
     }
 }
+
+SJ_INLINE size_t divert_body(size_t width, sj_batch batch, sj_diversion to,
+                             uint32_t *destinations) {
+    size_t i = 0, diverted = 0;
+#ifdef LANES
+    for (; i + LANES <= batch.count; i += LANES) {
+        vec same =
+            vec_equal(vec_load_half(width, batch.codes, i, false), vec_splat((uint32_t)to.code));
+        if (width == 8)
+            same = vec_and(same, vec_equal(vec_load_half(8, batch.codes, i, true),
+                                           vec_splat((uint32_t)(to.code >> 32))));
+        const vec unwrapped =
+            vec_add(vec_scale(vec_load(batch.rows + i), SJ_GOLDEN, to.count), vec_splat(to.first));
+        const vec worker = vec_min(unwrapped, vec_sub(unwrapped, vec_splat(to.workers)));
+        const vec old = vec_load(destinations + i), new = vec_add(worker, vec_splat(to.base));
+        vec_store(destinations + i, vec_xor(old, vec_and(same, vec_xor(old, new))));
+        diverted += (size_t)__builtin_popcount(vec_bits(same));
+    }
+#endif
+    for (; i < batch.count; i++) {
+        const bool same = sj_load(batch.codes, i, width) == to.code;
+        const uint32_t unwrapped = to.first + sj_scale(batch.rows[i], SJ_GOLDEN, to.count);
+        const uint32_t worker = unwrapped < to.workers ? unwrapped : unwrapped - to.workers;
+        destinations[i] = same ? to.base + worker : destinations[i];
+        diverted += same;
+    }
+    return diverted;
+}
+
+static size_t divert(size_t width, sj_batch batch, const sj_diversion *to, uint32_t *destinations) {
+    return BY_WIDTH(divert_body, width, batch, *to, destinations);
+}

@@ -113,6 +113,30 @@ typedef struct {
     bool streaming; /* the values are written past the cache */
 } sj_take;
 
+/* The unwritten end of a destination's current run of slots, in a store of payloads. */
+typedef struct {
+    char *bytes;
+    uint32_t *origins;
+    uint32_t slot, end;
+    size_t taken; /* the slots of all its runs */
+} sj_slot_tail;
+
+/* Payloads to copy to their destinations' next slots. */
+typedef struct {
+    sj_take from; /* their first part; each further one has its bases `chunk_count` later */
+    size_t parts, chunk_count;
+    const uint32_t *origins, *destinations;
+    sj_slot_tail *tails;
+    uint32_t *slots; /* is given each one's slot */
+} sj_deal;
+
+/* Where a popular key's rows go: to destination base + (first + i) % workers, where i is below
+ * `count`, and is chosen by the row's number. */
+typedef struct {
+    uint64_t code;
+    uint32_t base, first, count, workers;
+} sj_diversion;
+
 /* Bits to gather. That of a row is number row + shift, modulo 2^64. */
 typedef struct {
     const uint8_t *bytes;

@@ -29,6 +29,9 @@ typedef struct {
     void (*route)(size_t width, const void *codes, size_t n, uint32_t partitions, uint32_t dop,
                   uint32_t *out);
 
+    /* Changes the destination of each row that has the code, and returns their number. */
+    size_t (*divert)(size_t width, sj_batch batch, const sj_diversion *to, uint32_t *destinations);
+
     /* -- Selection (select.h). Those that return a size return the number selected. -- */
     /* out[i] = first + i. */
     void (*iota)(uint32_t first, size_t n, uint32_t *out);
@@ -69,6 +72,9 @@ typedef struct {
     /* -- Payload (take.h) -- */
     /* Gathers any n values, with no slack. */
     void (*take)(const sj_take *from, size_t n, void *to);
+    /* Deals the payloads from `first` on, up to n or the first whose destination is full. Returns
+     * where it has stopped. They may be streamed only if they are whole lines. */
+    size_t (*deal)(const sj_deal *what, size_t first, size_t n);
     /* Gathers the bits of any n rows, into whole bytes. */
     void (*take_bits)(sj_bitmap from, const uint32_t *rows, size_t n, uint8_t *to);
 } sj_primitives;

@@ -76,28 +76,84 @@ SJ_INLINE void take_narrow(size_t width, sj_take from, size_t n, char *to) {
         take_loop((take_form){width, false, false, from.streaming}, from, n, to);
 }
 
-/* A value of any other width is copied in pieces of 16 bytes, of which the last two may overlap. */
-static void take_any(sj_take from, size_t n, char *to) {
+/* Copies a value of any width. A streaming copy needs `to` and the width aligned to 16. */
+SJ_INLINE void copy_value(char *to, const char *value, size_t width, bool streaming) {
     enum { PIECE = 16 };
-    const size_t width = from.width, reach = from.scattered ? width : 0;
-    const bool streaming = from.streaming && (width | (uintptr_t)to) % PIECE == 0;
-    for (size_t i = 0; i < n; i++, to += width) {
-        const char *value = sj_take_address(from.chunks, from, i);
-        const char *later = reach ? sj_take_address(from.chunks, from, i + SJ_LEAD) : value;
-        for (size_t at = 0; at < reach; at += SJ_LINE)
-            sj_prefetch(later, at);
-        sj_prefetch(later, reach ? reach - 1 : from.ahead);
-        if (streaming) {
-            for (size_t at = 0; at < width; at += PIECE)
-                stream_sixteen(to + at, value + at);
-        } else if (width < PIECE) {
-            memcpy(to, value, width);
-        } else {
-            for (size_t at = 0; at + PIECE < width; at += PIECE)
-                memcpy(to + at, value + at, PIECE);
-            memcpy(to + width - PIECE, value + width - PIECE, PIECE);
+    if (width < PIECE) {
+        memcpy(to, value, width);
+    } else if (streaming && width % SJ_LINE == 0 && (uintptr_t)to % SJ_LINE == 0) {
+        for (size_t at = 0; at < width; at += SJ_LINE)
+            stream_line(to + at, value + at);
+    } else if (streaming) {
+        for (size_t at = 0; at < width; at += PIECE)
+            stream_sixteen(to + at, value + at);
+    } else { /* the last two pieces may overlap */
+        for (size_t at = 0; at + PIECE < width; at += PIECE)
+            memcpy(to + at, value + at, PIECE);
+        memcpy(to + width - PIECE, value + width - PIECE, PIECE);
+    }
+}
+
+/* Prefetches a value, or the memory `ahead` of it. */
+SJ_INLINE void prefetch_value(const char *value, size_t width, size_t ahead) {
+    for (size_t at = 0; at < width; at += SJ_LINE)
+        sj_prefetch(value, ahead + at);
+    if (width & (width - 1))
+        sj_prefetch(value, ahead + width - 1);
+}
+
+/* How many values ahead to prefetch. */
+SJ_INLINE size_t lead_for(sj_take from, size_t width) {
+    return from.scattered ? sj_clamp(SJ_LEAD * SJ_LINE / 2 / width, 1, SJ_LEAD) : 0;
+}
+
+SJ_INLINE void take_wide(size_t width, sj_take from, size_t n, char *to) {
+    const bool streaming = from.streaming && (width | (uintptr_t)to) % 16 == 0;
+    const size_t lead = lead_for(from, width);
+    for (size_t i = 0; i < n; i++) {
+        prefetch_value(sj_take_address(from.chunks, from, i + lead), width, from.ahead);
+        copy_value(to + i * width, sj_take_address(from.chunks, from, i), width, streaming);
+    }
+}
+
+/* The copying hides the wait for a popular destination's tail, which the row before has changed. */
+SJ_INLINE size_t deal_body(size_t width, size_t parts, sj_deal what, size_t i, size_t n) {
+    const sj_take from = what.from;
+    const size_t lead = lead_for(from, width);
+    for (; i < n; i++) {
+        sj_slot_tail *tail = &what.tails[what.destinations[i]];
+        const sj_slot_tail at = *tail;
+        if (SJ_UNLIKELY(at.slot == at.end))
+            break;
+        tail->bytes = at.bytes + parts * width;
+        tail->origins = at.origins + 1;
+        tail->slot = at.slot + 1;
+        *at.origins = what.origins[i];
+        what.slots[i] = at.slot;
+        sj_prefetch(at.origins, SJ_LINE);
+        if (!from.streaming)
+            prefetch_value(at.bytes, parts * width, 4 * (size_t)SJ_LINE);
+        sj_take part = from;
+        for (size_t p = 0; p < parts; p++, part.bases += what.chunk_count) {
+            prefetch_value(sj_take_address(from.chunks, part, i + lead), width, from.ahead);
+            copy_value(at.bytes + p * width, sj_take_address(from.chunks, part, i), width,
+                       from.streaming);
         }
     }
+    return i;
+}
+
+static size_t deal(const sj_deal *what, size_t first, size_t n) {
+    const size_t width = what->parts == 1 ? what->from.width : 0;
+    if (width == 64)
+        return deal_body(64, 1, *what, first, n);
+    if (width == 32)
+        return deal_body(32, 1, *what, first, n);
+    if (width == 16)
+        return deal_body(16, 1, *what, first, n);
+    if (width == 8)
+        return deal_body(8, 1, *what, first, n);
+    return deal_body(what->from.width, what->parts, *what, first, n);
 }
 
 static void take(const sj_take *from, size_t n, void *to) {
@@ -111,8 +167,12 @@ static void take(const sj_take *from, size_t n, void *to) {
         take_narrow(2, *from, n, to);
     else if (from->width == 1)
         take_narrow(1, *from, n, to);
+    else if (from->width == 32)
+        take_wide(32, *from, n, to);
+    else if (from->width == 64)
+        take_wide(64, *from, n, to);
     else
-        take_any(*from, n, to);
+        take_wide(from->width, *from, n, to);
 }
 
 /* Ascending rows are often so close that eight of them lie within one word of the bitmap. */

@@ -185,6 +185,90 @@ static void run_take(fixture *self) {
     self->simd->fence();
 }
 
+/* Values of many widths, from two chunks. */
+static sj_take values_of(const fixture *self, uintptr_t bases[2], uint32_t *chunks, size_t *n) {
+    static const size_t WIDTHS[] = {1, 2, 4, 8, 16, 32, 64, 3, 20, 48};
+    const size_t width = self->n == SJ_BATCH ? self->width : WIDTHS[self->n / 3 % SJ_COUNT(WIDTHS)];
+    *n = sj_min(self->n, sizeof(uint64_t) * SJ_BATCH / width);
+    bases[0] = (uintptr_t)self->runs;
+    bases[1] = bases[0] + 7;
+    for (size_t i = 0; i < *n + SJ_LEAD; i++)
+        chunks[i] = i < *n ? self->small[self->first + i] % 2 : 0;
+    return (sj_take){bases,
+                     chunks,
+                     self->positions + self->first,
+                     width,
+                     .stride = 1,
+                     .scattered = self->n % 3,
+                     .streaming = self->n % 2};
+}
+
+static void run_take_chunked(fixture *self) {
+    uintptr_t bases[2];
+    uint32_t chunks[SJ_BATCH + SJ_LEAD];
+    size_t n = 0;
+    const sj_take from = values_of(self, bases, chunks, &n);
+    self->out_bytes = n * from.width;
+    self->simd->take(&from, n, &self->out);
+    self->simd->fence();
+}
+
+/* To two destinations, of which one usually fills up. */
+static void run_deal(fixture *self) {
+    uintptr_t bases[2];
+    uint32_t chunks[SJ_BATCH + SJ_LEAD], origins[SJ_BATCH];
+    size_t n = 0;
+    sj_deal deal = {values_of(self, bases, chunks, &n), 1, 2, self->rows + self->first, chunks};
+    const uint32_t half = (uint32_t)n / 2;
+    char *bytes = (char *)&self->out;
+    sj_slot_tail tails[] = {{bytes, origins, 0, half},
+                            {bytes + half * deal.from.width, origins + half, half, 2 * half}};
+    deal.tails = tails;
+    deal.slots = self->partners;
+    deal.from.streaming &= deal.from.width % SJ_LINE == 0;
+    self->out_bytes = n * deal.from.width;
+    self->partner_count = self->simd->deal(&deal, 0, n);
+    self->returned = self->partner_count ? origins[self->partners[0]] : 0;
+    self->simd->fence();
+}
+
+static void run_divert(fixture *self) {
+    const sj_diversion to = {self->n ? sj_code_at(keys(self), 0, self->width) : 0, 100, 5, 6, 7};
+    memcpy(words_out(self), self->small + self->first, self->n * sizeof(uint32_t));
+    self->returned = self->simd->divert(self->width, batch_of(self), &to, self->out.narrow);
+}
+
+/* The rows ascend in steps of up to 7, so that eight of them sometimes lie within one word. */
+static void run_take_bits(fixture *self) {
+    uint32_t rows[SJ_BATCH];
+    for (uint32_t i = 0, row = 0; i < self->n; i++)
+        rows[i] = row += self->small[self->first + i] % 8;
+    const size_t shift = self->n % 11;
+    const sj_bitmap from = {(const uint8_t *)self->runs,
+                            self->n ? (rows[self->n - 1] + shift) / 8 + 1 : 0, shift};
+    self->out_bytes = sj_divide_up(self->n, 8);
+    self->simd->take_bits(from, rows, self->n, (uint8_t *)&self->out);
+}
+
+/* Strings of up to 15 bytes, most of which start with the prefix. */
+static void run_pack_views(fixture *self) {
+    sj_view_packing how = {.skipped = self->n % 9};
+    how.most = (unsigned)sj_min(7, 12 - how.skipped);
+    memset((char *)how.prefix + 4, 'a', how.skipped);
+    memset((char *)how.prefix_mask + 4, 0xFF, how.skipped);
+    uint64_t views[2 * SJ_BATCH];
+    for (size_t i = 0; i < self->n; i++) {
+        const uint64_t random = self->rows[self->first + i] * UINT64_C(0x9E3779B97F4A7C15);
+        const uint64_t same = random % 5 ? UINT64_MAX : 0;
+        views[2 * i] =
+            (((random & ~(how.prefix_mask[0] & same)) | how.prefix[0]) & ~(uint64_t)UINT32_MAX) |
+            random >> 60;
+        views[2 * i + 1] = (random & ~(how.prefix_mask[1] & same)) | how.prefix[1];
+    }
+    self->out_bytes = self->n * sizeof(uint64_t);
+    self->simd->pack_views(views, self->n, &how, self->out.wide);
+}
+
 const primitive_case PRIMITIVE_CASES[] = {
     {"hash", run_hash, 2, 0},
     {"rebase", run_rebase, 1, 4},
@@ -204,6 +288,11 @@ const primitive_case PRIMITIVE_CASES[] = {
     {"expand", run_expand, 0, 12},
     {"stream", run_stream, 0, 8},
     {"take", run_take, 2, 4},
+    {"take_chunked", run_take_chunked, 2, 8},
+    {"deal", run_deal, 2, 20},
+    {"divert", run_divert, 1, 12},
+    {"take_bits", run_take_bits, 0, 8},
+    {"pack_views", run_pack_views, 0, 24},
 
     {0},
 };

@@ -3,6 +3,7 @@
 
 #include "base/bitmap.h"
 #include "tests/dice.h"
+#include "tests/payloads.h"
 #include "tests/random_join.h"
 
 enum { MOST_TABLES = 5 };
@@ -147,10 +148,15 @@ const char *random_chain(sj_context *context, const uint8_t *bytes, size_t size,
         expected = model_step(&self, expected, index, 10 * most_rows);
     }
 
+    test_payloads payloads;
+    test_payloads_add(&payloads, roll(&from, 256), most_rows, &options);
     sj_result *result = NULL;
     const char *fault = "the chain was refused";
     if (sj_chain(context, inputs, self.steps, tables - 1, &options, &result, NULL) == SJ_OK)
         fault = has_rows(result, expected) ? NULL : "the chain's rows differ from the model's";
+    if (!fault && !test_payloads_match(result, &options))
+        fault = "the chain's payloads are not those of their rows";
+    free(payloads.bytes);
     sj_result_release(result);
     free(expected.rows);
     for (size_t t = 0; t < tables; t++) {

@@ -6,6 +6,7 @@
 #include "api/context.h"
 #include "tests/dice.h"
 #include "tests/embedded.h"
+#include "tests/payloads.h"
 
 typedef struct {
     pthread_mutex_t mutex;
@@ -39,6 +40,8 @@ static const char *compare(sj_context *context, const test_input *inputs, sj_opt
         fault = "the join was refused";
     else if (!pair_lists_equal(&found.list, expected))
         fault = "the pairs differ from the model's";
+    else if (!streamed && !test_payloads_match(joined, &options))
+        fault = "the payloads are not those of their rows";
     else if (joined->stats.output_rows != expected->count)
         fault = "output_rows is not the number of pairs";
     else if (counted->stats.output_rows != expected->count)
@@ -150,7 +153,11 @@ const char *random_join(sj_context *context, const uint8_t *bytes, size_t size, 
     const char *fault = compare_counts(context, inputs, options, count);
     if (!fault && count <= 30 * most_rows) {
         pair_list expected = model_join(&tables[0], &tables[1], options.kind, options.nulls_equal);
-        fault = compare(context, inputs, options, roll(&self, 4) == 3, &expected);
+        test_payloads payloads;
+        sj_options carrying = options;
+        test_payloads_add(&payloads, roll(&self, 256), sj_max(rows[0], rows[1]), &carrying);
+        fault = compare(context, inputs, carrying, roll(&self, 4) == 3, &expected);
+        free(payloads.bytes);
         free(expected.pairs);
     }
     if (!fault && roll(&self, 2) == 0 &&

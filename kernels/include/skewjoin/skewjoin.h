@@ -19,6 +19,7 @@ extern "C" {
 #define SJ_MAX_THREADS 1024
 #define SJ_MAX_KEYS 64
 #define SJ_MAX_TABLES 32
+#define SJ_MAX_PAYLOAD 4096
 #define SJ_MAX_ROWS (UINT32_MAX - 1)
 #define SJ_NO_ROW UINT32_MAX
 
@@ -199,6 +200,11 @@ typedef struct {
      * join. Returning false cancels. */
     bool (*on_tick)(void *state);
     void *state;
+
+    /* For sj_join and sj_chain: so many bytes of other columns go with each row, through any
+     * exchange and into result->payloads. payloads[t] has those of table t's rows, end to end. */
+    size_t payload_bytes;
+    const void *const *payloads;
 } sj_options;
 
 typedef struct {
@@ -293,6 +299,11 @@ typedef struct {
     /* Filled by sj_chain only. `stats` is then the last join's, with the worst overload. */
     sj_input rows;         /* a nullable uint32 column of row numbers for each table */
     const sj_stats *joins; /* one fewer than the tables */
+
+    /* With payload_bytes: payloads[chunk * tables + table] has that table's bytes for the rows of a
+     * chunk, which is one of `chunks` or of a chain's `rows`. It is NULL for a side that a chunk of
+     * pairs lacks. A chain pads with zeros. */
+    const void *const *payloads;
 } sj_result;
 
 /* Collects the pairs. `options` may be NULL. On failure, *result is NULL. */
