@@ -31,8 +31,13 @@ void sj_route_nulls(const sj_route *route, sj_origin origin, const uint32_t *row
     const sj_null_policy policy = route->nulls[origin.side];
     /* sj_route_null and worker_for_row, a step at a time on vectors. */
     if (policy != SJ_NULLS_DEALT) {
-        for (size_t i = 0; i < n; i++)
-            destinations[i] = null_value(policy, rows[i]);
+        const uint32_t first_value = null_value(policy, rows[0]);
+        /* Unless the stand-ins wrap round within the batch, they count up as its rows do. */
+        if (null_value(policy, rows[n - 1]) - first_value == rows[n - 1] - rows[0])
+            simd->rebase(4, rows, n, rows[0] - first_value, UINT32_MAX, 0, destinations);
+        else
+            for (size_t i = 0; i < n; i++)
+                destinations[i] = null_value(policy, rows[i]);
         simd->hash(4, destinations, n, destinations);
     }
     simd->scale(4, policy == SJ_NULLS_DEALT ? rows : destinations, n, SJ_GOLDEN, route->dop, 1,

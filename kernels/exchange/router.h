@@ -115,7 +115,7 @@ typedef struct {
 void sj_route_batch(const sj_route *route, sj_origin origin, sj_batch batch, const uint32_t *hashes,
                     sj_routed *routed);
 
-/* The destination of each of n rows with a NULL key, unless the route keeps them. `destinations`
- * needs SJ_SLACK elements to spare. */
+/* The destination of each of n > 0 ascending rows with a NULL key, unless the route keeps them.
+ * `destinations` needs SJ_SLACK elements to spare. */
 void sj_route_nulls(const sj_route *route, sj_origin origin, const uint32_t *rows, size_t n,
                     uint32_t *destinations);

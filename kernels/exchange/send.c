@@ -17,7 +17,7 @@ static void send_to(const sender *self, sj_batch batch, const uint32_t *destinat
 }
 
 static void send_nulls(const sender *self, const uint32_t *rows, size_t n) {
-    static const sj_codes NO_CODES;
+
     const sj_side side = self->origin.side;
     if (self->exchange->route.nulls[side] == SJ_NULLS_KEPT) {
         sj_output_add_alone(&self->thread->output, side, rows, n);
@@ -26,7 +26,7 @@ static void send_nulls(const sender *self, const uint32_t *rows, size_t n) {
     }
     uint32_t destinations[SJ_BATCH + SJ_SLACK];
     sj_route_nulls(&self->exchange->route, self->origin, rows, n, destinations);
-    send_to(self, sj_batch_of(&NO_CODES, rows, n), destinations, true);
+    send_to(self, sj_batch_of(&SJ_NO_CODES, rows, n), destinations, true);
     self->stats->rows_sent[side] += n;
 }
 
@@ -100,7 +100,7 @@ static void send_batch(sender *self, size_t *row, size_t end) {
     const sj_batch batch = sj_encode(encoder, codec, self->origin.side, row, end, wants_nulls);
     if (sj_failed(codec->outcome))
         return;
-    if (wants_nulls)
+    if (wants_nulls && encoder->null_count)
         send_nulls(self, encoder->null_rows, encoder->null_count);
     if (exchange->placing_keys)
         for (size_t i = 0; i < batch.count; i++) {

@@ -32,7 +32,11 @@ bool sj_partitioner_init(sj_partitioner *partitioner, const sj_primitives *simd,
                          size_t destinations, size_t expected_rows, bool streaming, sj_arena *arena,
                          sj_arena *temporary);
 
-/* Adds row i to the list of destinations[i]. With a single destination, the array is not read. */
+/* The codes of rows that have none. They need not be sorted out when the rows are. */
+extern const sj_codes SJ_NO_CODES;
+
+/* Adds row i, of at most a batch, to the list of destinations[i]. With a single destination, the
+ * array is not read. */
 void sj_partitioner_add(sj_partitioner *partitioner, sj_batch batch, const uint32_t *destinations);
 
 /* Flushes the buffered rows. The lists may be read only after this. */

@@ -51,9 +51,9 @@ static void stream(uint32_t *to, const uint32_t *from, size_t n) {
     const size_t per_line = SJ_LINE / sizeof *to;
     size_t i = 0;
     for (; i < n && (uintptr_t)(to + i) % SJ_LINE; i++)
-        stream_word(to + i, from[i]);
+        stream_word(to + i, (uint32_t)sj_load(from, i, 4));
     for (; i + per_line <= n; i += per_line)
         stream_line(to + i, from + i);
     for (; i < n; i++)
-        stream_word(to + i, from[i]);
+        stream_word(to + i, (uint32_t)sj_load(from, i, 4));
 }
