@@ -21,6 +21,7 @@ static const preset_part CI[] = {
     {.flags = "--join left --skew 0,1.25 --null-fraction 0,0.75"},
     {.flags = "--join full --hot-fraction 0.75 --match-rate 0.5 --duplicates 4 --key int32,uuid"},
     {.flags = "--join inner --skew 1 --chain same-key"},
+    {.flags = "--join left --hot-fraction 0.5 --null-fraction 0.25 --payload 32"},
     {.flags = "--join semi --algorithm hash,radix,merge --strategy shared --dop 1"},
     {0},
 };
@@ -34,6 +35,9 @@ static const preset_part TIMES[] = {
     {"strings", .flags = "--left-rows 512K --right-rows 16K --key string,uuid"},
     {"exchange", .flags = "--left-rows 1M --right-rows 512K --skew 1.25 --dop 16 --strategy "
                           "naive,remapped,adaptive"},
+    {"payload", .flags =
+                    "--left-rows 512K --right-rows 64K --hot-fraction 0.5 --payload 32 --dop 4 "
+                    "--strategy remapped"},
     {0},
 };
 
@@ -73,10 +77,11 @@ static const preset_part ODD[] = {
 
 static const preset PRESETS[] = {
     {"quick", "skew x NULL fraction x DOP, in about a minute", 3,
-     "--join left --dop 1,2,4,8,16,64,256 --strategy naive,hybrid,remapped,adaptive,shared",
+     "--join left --payload 32 --dop 1,2,4,8,16,64,256 "
+     "--strategy naive,hybrid,remapped,adaptive,shared",
      .parts = QUICK},
     {"full", "every strategy, with hot keys and skew on both sides too", 3,
-     "--dop 1,2,4,64,256 --strategy naive,hybrid,remapped,split,prpd,adaptive,shared",
+     "--payload 32 --dop 1,2,4,64,256 --strategy naive,hybrid,remapped,split,prpd,adaptive,shared",
      .parts = FULL},
     {"ci", "small, with the same counted figures on every machine", 1,
      "--left-rows 256K --right-rows 64K --threads 1 --dop 4,32 --strategy "

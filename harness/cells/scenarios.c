@@ -44,16 +44,18 @@ static const preset_part OUTER_CHAIN[] = {
 
 static const preset SCENARIOS[] = {
     {"hot-key", "75% of the foreign keys are one value", 3,
-     "--hot-fraction 0.75 --row-cost 200 --dop 4", HOT_KEY, .scenario = true},
+     "--hot-fraction 0.75 --row-cost 200 --dop 4 --payload 32", HOT_KEY, .scenario = true},
     {"null-outer", "an outer join whose foreign keys are mostly NULL", 3,
-     "--join left --null-fraction 0.75 --row-cost 200 --dop 4", NULL_OUTER, .scenario = true},
+     "--join left --null-fraction 0.75 --row-cost 200 --dop 4 --payload 32", NULL_OUTER,
+     .scenario = true},
     {"product-join", "a merge join of tables that are placed by part of the key", 3,
-     "--key composite --left-rows 100000 --right-rows 100000 --strategy naive --dop 4",
+     "--key composite --left-rows 100000 --right-rows 100000 --strategy naive --dop 4 --payload 32",
      PRODUCT_JOIN, .scenario = true},
     {"hybrid-chain", "two joins on one key, of which the first is skewed", 3,
-     "--chain same-key --hot-fraction 0.75 --dop 4", HYBRID_CHAIN, .scenario = true},
+     "--chain same-key --hot-fraction 0.75 --dop 4 --payload 32", HYBRID_CHAIN, .scenario = true},
     {"outer-chain", "one outer join's padding is the next one's NULL keys", 3,
-     "--chain padded --join left --match-rate 0.05 --dop 4", OUTER_CHAIN, .scenario = true},
+     "--chain padded --join left --match-rate 0.05 --dop 4 --payload 32", OUTER_CHAIN,
+     .scenario = true},
 };
 
 const preset *scenario_at(size_t index) {

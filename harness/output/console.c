@@ -16,8 +16,9 @@
 /* A number roughly in proportion to a cell's time, for the estimate of the time left. */
 static double work_of(const cell *shape) {
     const double output = shape->at[AXIS_LEFT_ROWS] * shape->at[AXIS_DUPLICATES];
-    const double rows = shape->at[AXIS_LEFT_ROWS] + shape->at[AXIS_RIGHT_ROWS] +
-                        output * (0.25 + shape->at[AXIS_ROW_COST] / 3);
+    const double width = 1 + shape->at[AXIS_PAYLOAD] / 12;
+    const double rows = (shape->at[AXIS_LEFT_ROWS] + shape->at[AXIS_RIGHT_ROWS]) * width +
+                        output * (0.25 * width + shape->at[AXIS_ROW_COST] / 3);
     return 2e6 + rows / fmin(shape->at[AXIS_DOP], shape->at[AXIS_THREADS]);
 }
 

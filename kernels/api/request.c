@@ -126,6 +126,7 @@ sj_request sj_request_for_work(sj_context *context, const sj_options *options, s
                           .caches = context->caches};
     request.options.dop = 0;
     choose_parallelism(&request, context);
+    request.rows[SJ_LEFT] = 0; /* or the threads' arenas would be sized for a join */
     return request;
 }
 

@@ -32,7 +32,7 @@ typedef struct {
     const sj_payload *payload;
     size_t count;
     bool chunked;
- bool dense; /* they seem to be most of the rows of some range, in order */
+    bool dense; /* they seem to be most of the rows of some range, in order */
     uint32_t rows[SJ_BATCH + SJ_LEAD], chunks[SJ_BATCH + SJ_LEAD];
 } sj_payload_rows;
 
@@ -47,7 +47,8 @@ SJ_INLINE sj_take sj_payload_part(const sj_payload_rows *found, size_t part) {
                      found->rows,
                      payload->width,
                      payload->stride,
-                     .scattered = payload->far && !found->dense, .ahead = found->dense ? SJ_BYTES_AHEAD : 0};
+                     .scattered = payload->far && !found->dense,
+                     .ahead = found->dense ? SJ_BYTES_AHEAD / 2 : 0};
 }
 
 /* Copies each part of any number of rows to to[part], end to end. */

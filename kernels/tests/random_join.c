@@ -7,6 +7,7 @@
 #include "tests/dice.h"
 #include "tests/embedded.h"
 #include "tests/payloads.h"
+#include "tests/random_gather.h"
 
 typedef struct {
     pthread_mutex_t mutex;
@@ -158,6 +159,12 @@ const char *random_join(sj_context *context, const uint8_t *bytes, size_t size, 
         test_payloads_add(&payloads, roll(&self, 256), sj_max(rows[0], rows[1]), &carrying);
         fault = compare(context, inputs, carrying, roll(&self, 4) == 3, &expected);
         free(payloads.bytes);
+        sj_options whole = options;
+        whole.strategy =
+            roll(&self, 2) ? whole.strategy : NULL; /* which most joins of tables have */
+        if (!fault && roll(&self, 2) == 0)
+            fault = compare_gathered(context, &inputs[0].input, &inputs[1].input, &whole,
+                                     roll(&self, 2), &expected);
         free(expected.pairs);
     }
     if (!fault && roll(&self, 2) == 0 &&

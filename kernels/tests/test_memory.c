@@ -161,6 +161,12 @@ static void retained_memory_is_lent_and_still_serves(void **state) {
         assert_true(lent_bytes >= 24 * MIB);
     }
     assert_true(sj_context_trim(context) >= 30 * MIB);
+    sj_context_set_lending(context, false);
+    lent_bytes = 0;
+    sj_result_release(must_run(sj_join, context, &data, (sj_options){0}));
+    assert_int_equal(lent_bytes, 0);
+    sj_context_set_lending(context, true);
+    assert_true(lent_bytes >= 24 * MIB);
     sides_release(&data);
     sj_context_destroy(context);
 }

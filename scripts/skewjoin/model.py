@@ -15,8 +15,8 @@ from skewjoin.harness import list_cells, verified_run
 from skewjoin.results import Cell
 
 WORKLOADS = (
-    "--skew 0,1.25 --null-fraction 0,0.75 --join left",
-    "--hot-fraction 0,0.75 --row-cost 20",
+    "--skew 0,1.25 --null-fraction 0,0.75 --join left --payload 32",
+    "--hot-fraction 0,0.75 --payload 32",
 )
 ROW = "{:<62} {:>11} {:>11} {:>7}"
 

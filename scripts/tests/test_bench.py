@@ -188,13 +188,28 @@ def test_a_name_that_selects_nothing_is_refused(preset):
     assert "--name" in done.stderr
 
 
-def test_a_wrong_pair_exits_1(out):
+@pytest.mark.parametrize("payload", ["0", "13"])
+def test_a_wrong_pair_or_payload_exits_1(out, payload):
     program = ROOT / "build-test/harness/tests/skewjoin-bench-faulty"
-    done = bench(*SMALL.split(), "--strategy", "naive,shared", "--out", out, program=program)
+    flags = [*SMALL.split(), "--strategy", "naive,shared", "--payload", payload]
+    done = bench(*flags, "--out", out, program=program)
     assert done.returncode == 1
     assert "wrong result" in done.stdout
     entries = json.loads(out.read_text())["benchmarks"]
     assert {(e["strategy"], e["verified"]) for e in entries} == {("naive", False), ("shared", True)}
+
+
+def test_payloads_travel_with_each_replica_and_are_counted(out):
+    flags = f"{SMALL} --payload 0,40 --dop 8 --threads 1 --strategy naive,broadcast,shared"
+    cells = {(cell["strategy"], cell["payload"]): cell for cell in bench_cells(out, flags)}
+    left, right = 40 << 10, 10 << 10
+    for strategy, rows in (("naive", left + right), ("broadcast", left + 8 * right), ("shared", 0)):
+        plain, carrying = cells[strategy, 0], cells[strategy, 40]
+        assert (plain["exchanged_bytes"], carrying["exchanged_bytes"]) == (rows * 12, rows * 52)
+        # The exchange's copies and the output's both take memory.
+        assert carrying["peak_bytes"] > (rows + 2 * left) * 40
+        assert carrying["checksum"] == plain["checksum"]
+        assert "payload" not in plain["run_name"]
 
 
 def test_ctrl_c_keeps_the_finished_cells(out):

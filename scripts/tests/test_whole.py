@@ -212,3 +212,57 @@ def test_the_memory_limit_covers_the_result():
 def test_bad_names_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         skewjoin.join_tables(pa.table(ORDERS), pa.table(PEOPLE), **arguments)
+
+
+def test_a_full_joins_key_holds_both_sides_exactly():
+    instants = [pa.table({"k": pa.array([n], pa.timestamp(*kind))}) for n, kind in
+                ((1, ("s", "Asia/Tokyo")), (2500, ("ms", "UTC")))]  # fmt: skip
+    joined = skewjoin.join_tables(*instants, "k", "full", keep_order=True)
+    assert joined["k"].type == pa.timestamp("ms", "Asia/Tokyo")
+    assert joined["k"].cast(pa.int64()).to_pylist() == [1000, 2500]
+
+    numbers = pa.table({"k": [Decimal("1.25")]}), pa.table({"k": [2**63 - 1]})
+    joined = skewjoin.join_tables(*numbers, "k", "full", keep_order=True)
+    assert joined["k"].to_pylist() == [Decimal("1.25"), 2**63 - 1]
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "common"),
+    [
+        ("Int32", "int64", "Int64"),
+        ("Float32", "float64", "Float64"),
+        ("int32[pyarrow]", "Int64", "int64[pyarrow]"),
+    ],
+)
+def test_a_full_joins_key_keeps_pandas_kind_of_type(left, right, common):
+    frames = pd.DataFrame({"k": [1]}, dtype=left), pd.DataFrame({"k": [2]}, dtype=right)
+    joined = skewjoin.join_tables(*frames, "k", "full", keep_order=True)
+    assert (joined["k"].dtype, joined["k"].tolist()) == (common, [1, 2])
+
+
+def test_polars_128_bit_integers_are_payload():
+    right = pl.DataFrame({"k": [1], "v": pl.Series([2**100], dtype=pl.Int128)})
+    joined = skewjoin.join_tables(pl.DataFrame({"k": [1, 2]}), right, "k", "left", keep_order=True)
+    assert (joined["v"].dtype, joined["v"].to_list()) == (pl.Int128, [2**100, None])
+
+
+@pytest.mark.parametrize("column", [pl.Series("k", [1]), pd.Series([1]), pa.chunked_array([[1]])])
+def test_a_column_is_not_a_table(column):
+    with pytest.raises(TypeError, match=r"right is a \w+, not a table"):
+        skewjoin.join_tables(pa.table({"k": [1]}), column, "k")
+
+
+def test_chunked_polars_columns_are_not_copied_into_one():
+    left = pl.concat([pl.DataFrame({"k": [n], "v": [n / 2]}) for n in range(3)], rechunk=False)
+    joined = skewjoin.join_tables(left, left[:1], "k", "left")
+    assert left.n_chunks("all") == [3, 3]
+    assert joined.n_chunks("all")[:2] == [3, 3]
+
+
+@pytest.mark.parametrize("prefix", ["", "id", "four", "prefix", "elevenbytes", "twelve bytes"])
+def test_short_string_views_join_as_strings_do(prefix):
+    words = [prefix + end for end in ("", "1", "1\0")][: 13 - len(prefix)]
+    others = [prefix[:-1], prefix + "2", prefix + "1" * 9, "X" + prefix[1:] + "1", "1" * 20, None]
+    left = pl.DataFrame({"k": (words + others) * 9})
+    joined = skewjoin.join_tables(left, pl.DataFrame({"k": words}), "k", keep_order=True)
+    assert joined["k"].to_list() == [key for key in left["k"] if key in words]

@@ -175,6 +175,8 @@ def _check_axes(cell: dict[str, Any]) -> None:
     axes = cell["axes"]
     if axes["join"] == "not_in":
         raise UsageError("--join: Polars and Acero have no not_in")
+    if axes["payload"]:
+        raise UsageError("--payload does not apply: --preset tables races whole rows")
     # Only prpd reads --statistics, so it cannot change the joins that are timed here.
     tuned = [axis for axis in cell["tuned"] if axis != "statistics"]
     if axes["dop"] != axes["threads"]:

@@ -13,7 +13,8 @@ from skewjoin.results import Cell, Run
 # The last columns of data.csv, after the axes.
 FIELDS = (
     "cell", "scenario", "kernel", "bits", "limit", "working_set", "rate", "engine", "way",
-    "output_rows", "overload", "replicated_rows", "comparisons", "peak_bytes", "share_of_limit",
+    "output_rows", "overload", "replicated_rows", "exchanged_bytes", "comparisons", "peak_bytes",
+    "share_of_limit",
 )  # fmt: skip
 
 

@@ -80,6 +80,10 @@ class Frame(ABC):
         """The column, for a result that has all of its rows in their order."""
         return column
 
+    def key_from_arrow(self, values: pa.ChunkedArray, left: Column) -> Column:
+        """`from_arrow` for a full join's key, which takes the place of the column `left`."""
+        return self.from_arrow(values)
+
     def concatenate(self, first: Column, second: Column) -> Column | None:
         """Two columns of the same type, end to end; None to leave that to Arrow."""
         return None

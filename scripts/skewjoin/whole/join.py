@@ -38,7 +38,7 @@ def _open(table: Any, side: str) -> Any:
         return import_late("whole.polars").PolarsFrame(table)
     if library == "pandas" and "DataFrame" in names:
         return import_late("whole.pandas").PandasFrame(table)
-    if not hasattr(kind, "__arrow_c_stream__"):
+    if not hasattr(kind, "__arrow_c_stream__") or names & {"Series", "ChunkedArray"}:
         raise TypeError(
             f"{side} is a {kind.__name__}, not a table (pyarrow, Polars, DuckDB, pandas, or any "
             "with __arrow_c_stream__)"

@@ -94,9 +94,9 @@ def _carry_zoned(array: Any) -> Carried:
     return Carried(_as_bytes(array.view(kind)), restore, padding)
 
 
-def _nullable(kind: pa.DataType) -> Any:
+def _nullable(kind: pa.DataType, *, floats: bool = False) -> Any:
     """pyarrow's own choice would turn integers with NULLs into floats."""
-    if pa.types.is_integer(kind):
+    if pa.types.is_integer(kind) or (floats and pa.types.is_floating(kind)):
         return pd.array(np.empty(0, kind.to_pandas_dtype())).dtype
     return pd.BooleanDtype() if pa.types.is_boolean(kind) else None
 
@@ -198,6 +198,13 @@ class PandasFrame(Frame):
 
         converted = pa.table([values], [""]).to_pandas(types_mapper=mapper)
         return converted.iloc[:, 0]
+
+    def key_from_arrow(self, values: pa.ChunkedArray, left: Any) -> Any:
+        if isinstance(left.dtype, pd.ArrowDtype):
+            return pd.Series(pd.arrays.ArrowExtensionArray(values))
+        if isinstance(left.array, MASKED) and pa.types.is_primitive(values.type):
+            return pd.Series(_nullable(values.type, floats=True).__from_arrow__(values))
+        return self.from_arrow(values)
 
     def same_type(self, first: Any, second: Any) -> bool:
         # Equal categorical types may list their categories in different orders.

@@ -40,12 +40,22 @@ def _plain(values: pa.ChunkedArray) -> pa.ChunkedArray:
     return values
 
 
+def _promotable(kind: pa.DataType, both: Sequence[pa.DataType]) -> pa.DataType:
+    """pyarrow finds no common type for two time zones, and too short a decimal for an integer."""
+    if all(pa.types.is_timestamp(each) and each.tz for each in both):
+        return pa.timestamp(kind.unit, both[0].tz)
+    if pa.types.is_integer(kind) and any(map(pa.types.is_decimal, both)):
+        return pa.decimal128(len(str(2**kind.bit_width)))
+    return kind
+
+
 def _in_common_type(name: str, sides: Sequence[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
     """Two key columns, cast without loss to one type."""
     if sides[0].type == sides[1].type and not pa.types.is_run_end_encoded(sides[0].type):
         return list(sides)
     sides = list(map(_plain, sides))
-    schemas = [pa.schema({name: without_views(side.type)}) for side in sides]
+    kinds = [without_views(side.type) for side in sides]
+    schemas = [pa.schema({name: _promotable(kind, kinds)}) for kind in kinds]
 
     try:
         common = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
@@ -142,7 +152,7 @@ class Shipment:
 
         def take(rows: pa.Array) -> Column:
             with _naming_column(name):
-                return target.from_arrow(take_rows(both, rows))
+                return target.key_from_arrow(take_rows(both, rows), left)
 
         self._add_taken_key(len(sides[0]), take)
 
