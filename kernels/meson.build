@@ -91,6 +91,7 @@ kernel_sources = files(
   'gather/naming.c',
   'gather/pack.c',
   'gather/sort.c',
+  'gather/string_chunks.c',
   'gather/strings.c',
   'gather/unpack.c',
   'gather/values.c',

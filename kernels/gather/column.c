@@ -1,5 +1,7 @@
 #include "gather/column.h"
 
+#include "gather/strings.h"
+
 void *sj_gatherer_allocate(sj_gatherer *gatherer, size_t size, size_t more) {
     enum { LEAST_SLAB = 1 << 10, MOST_AHEAD = 32 << 20 };
     const size_t padded = sj_round_up(size + 1, SJ_LINE);

@@ -96,25 +96,5 @@ void sj_gather_values(const sj_gatherer *gatherer, const sj_locations *locations
 void sj_gather_bits(const sj_gatherer *gatherer, bool of_validity, const sj_locations *locations,
                     sj_stretch stretch, uint8_t *to);
 
-/* strings.c */
-
-/* A string that is to be copied. In a packed row, a short one lies in place of the last two. */
-typedef struct {
-    uint32_t size;
-    uint32_t can_overread; /* whole blocks may be read, even past its end */
-    const uint8_t *data;
-} sj_string;
-
-void sj_gather_strings(sj_gatherer *gatherer, const sj_locations *locations, size_t first,
-                       sj_thread *thread);
-/* The two halves of that, for packed rows. The second takes an array from sj_strings_allocate. */
-void sj_find_strings_to_pack(const sj_gatherer *gatherer, const sj_locations *locations,
-                             sj_stretch stretch, sj_string *strings);
-void sj_copy_packed_strings(sj_gatherer *gatherer, const sj_string *strings, size_t count,
-                            size_t first);
-sj_string *sj_strings_allocate(size_t count, sj_arena *arena);
-double sj_mean_string_bytes(const sj_gatherer *gatherer);
-size_t sj_string_bytes(const sj_gatherer *gatherer, const sj_locations *locations);
-
 /* dictionary.c: chooses the output's dictionary, and the chunks' `entries`. */
 void sj_unify_dictionaries(sj_gatherer *gatherer);

@@ -8,7 +8,7 @@
  * If the table is so short that any one column fits in L2, each keeps an array of its own. */
 #pragma once
 
-#include "gather/column.h"
+#include "gather/strings.h"
 
 /* A column's value, its sj_string, or a byte of flags. Row r has it at `at` + r * `stride`. */
 typedef struct {

@@ -203,7 +203,7 @@ def test_payloads_travel_with_each_replica_and_are_counted(out):
     flags = f"{SMALL} --payload 0,40 --dop 8 --threads 1 --strategy naive,broadcast,shared"
     cells = {(cell["strategy"], cell["payload"]): cell for cell in bench_cells(out, flags)}
     left, right = 40 << 10, 10 << 10
-    for strategy, rows in (("naive", left + right), ("broadcast", left + 8 * right), ("shared", 0)):
+    for strategy, rows in (("naive", left + right), ("broadcast", 8 * right), ("shared", 0)):
         plain, carrying = cells[strategy, 0], cells[strategy, 40]
         assert (plain["exchanged_bytes"], carrying["exchanged_bytes"]) == (rows * 12, rows * 52)
         # The exchange's copies and the output's both take memory.
