@@ -120,7 +120,7 @@ static void number_rows(sj_arrangement *self) {
     const size_t in_blocks = *start;
     for (size_t piece = 0; piece < self->piece_count; piece++, start++)
         start[1] = start[0] + self->pieces[piece].count;
-    self->unchanged[side] = in_blocks && in_blocks == self->partners.rows && in_blocks == *start;
+    self->in_place[side] = in_blocks && in_blocks == self->partners.rows;
 }
 
 bool sj_arrange(sj_team *team, sj_joined *joined, size_t row_bytes, bool keep_order,

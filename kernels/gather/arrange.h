@@ -25,7 +25,7 @@ typedef struct {
 
     bool padded[2];    /* by side: some output rows have no row of this side */
     bool ascending[2]; /* its rows come in long ascending stretches */
-    bool unchanged[2]; /* output row i is its row i */
+    bool in_place[2];  /* output row i is its row i, as far as it has rows */
 } sj_arrangement;
 
 /* `row_bytes` are those of the columns that will be gathered from the leading side. With

@@ -168,18 +168,21 @@ void sj_gather_rows(sj_gatherer *gatherer, const sj_locations *locations, size_t
         sj_gather_strings(gatherer, locations, first, thread);
 }
 
-void sj_gatherer_finish(sj_gatherer *gatherer) {
+void sj_gatherer_finish(sj_gatherer *gatherer, size_t shared) {
     const size_t morsels =
         gatherer->morsel_chunks ? sj_divide_up(gatherer->rows, SJ_GATHER_MORSEL) : 0;
     size_t count = 0;
     for (size_t m = 0; m < morsels; m++)
         for (const sj_output_chunk *chunk = gatherer->morsel_chunks[m]; chunk; chunk = chunk->next)
             count++;
-    sj_column *chunks = sj_gatherer_allocate(gatherer, sj_max(count, 1) * sizeof *chunks, 0);
+    count = shared + sj_max(count, 1);
+    sj_column *chunks = sj_gatherer_allocate(gatherer, count * sizeof *chunks, 0);
     if (!chunks)
         return;
     gatherer->output->chunks = chunks;
-    gatherer->output->chunk_count = sj_max(count, 1);
+    gatherer->output->chunk_count = count;
+    for (size_t i = 0; i < shared; i++)
+        *chunks++ = *gatherer->chunks[i].column;
     *chunks = gatherer->whole;
     for (size_t m = 0; m < morsels; m++)
         for (const sj_output_chunk *chunk = gatherer->morsel_chunks[m]; chunk; chunk = chunk->next)

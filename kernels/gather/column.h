@@ -68,7 +68,8 @@ void sj_gather_rows(sj_gatherer *gatherer, const sj_locations *locations, size_t
  */
 void sj_gather_presence(const sj_gatherer *gatherer, const sj_locations *locations, size_t first);
 
-void sj_gatherer_finish(sj_gatherer *gatherer);
+/* The output is the first `shared` chunks of the input, and then the rows that were gathered. */
+void sj_gatherer_finish(sj_gatherer *gatherer, size_t shared);
 
 /* Whether the output points into the input's buffers. */
 bool sj_gatherer_borrows(const sj_gatherer *gatherer);

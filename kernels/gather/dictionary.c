@@ -94,7 +94,7 @@ static void gather_entries(unifier *self) {
     sj_locate_as_listed(&self->firsts);
     if (thread && sj_gatherer_open(values)) {
         sj_gather_rows(values, &self->firsts, 0, thread);
-        sj_gatherer_finish(values);
+        sj_gatherer_finish(values, 0);
         column->whole.dictionary = values->output->chunks;
         if (values->output->chunk_count > 1)
             sj_gatherer_fail(column, "has dictionaries with over 2 GB of distinct strings in all");

@@ -13,13 +13,18 @@ enum {
 /* A thread's locations of one kind, which it finds when a column of its morsel first needs them. */
 typedef struct {
     sj_locations locations;
-    size_t end; /* the output row after the last that they are for */
+    size_t first; /* the output row that they begin at */
 } found_rows;
 
 typedef struct {
     sj_gatherer gatherer;
     unsigned follows;
-    enum { SHARED, GATHERED, NUMBERED } method;
+    enum {
+        SHARED,
+        EXTENDED, /* shared, and then gathered for the rows past the side's own */
+        GATHERED,
+        NUMBERED
+    } method;
 } output;
 
 typedef struct {
@@ -27,6 +32,8 @@ typedef struct {
     const sj_gather_plan *plan;
     sj_arrangement arrangement;
     size_t rows;
+    size_t extended_from; /* the first row that is gathered for an EXTENDED column; `rows` if there
+                             is none */
     sj_source sources[2];
     output *outputs;
     size_t row_bytes[2];
@@ -132,6 +139,27 @@ static void hold_inputs(const gathering *self, const size_t from[2], sj_owned_co
         }
 }
 
+static bool is_unchanged(const gathering *self, sj_side side) {
+    return self->arrangement.in_place[side] && self->sources[side].rows == self->rows;
+}
+
+/* A dictionary column is not extended, since gathering may change the type of its indices. */
+static void choose_method(gathering *self, sj_side side, size_t column, output *out) {
+    const bool in_place = self->arrangement.in_place[side];
+    if (column == SJ_ROW_NUMBERS) {
+        out->method = NUMBERED;
+        out->follows += NUMBERS;
+    } else if (is_unchanged(self, side)) {
+        out->method = SHARED;
+    } else if (in_place && !self->plan->contiguous &&
+               !self->plan->payloads[side]->columns[column].dictionary) {
+        out->method = EXTENDED;
+        self->extended_from = self->sources[side].rows;
+    } else {
+        out->method = GATHERED;
+    }
+}
+
 static void open_column(gathering *self, const sj_output_column *wanted, output *out) {
     static const sj_column UINT32 = {"I", .length = 0};
     const sj_arrangement *arrangement = &self->arrangement;
@@ -141,18 +169,14 @@ static void open_column(gathering *self, const sj_output_column *wanted, output 
     const sj_side side = from[SJ_LEFT] == SJ_NO_COLUMN ? SJ_RIGHT : SJ_LEFT;
     const bool either = side == SJ_LEFT && from[SJ_RIGHT] != SJ_NO_COLUMN;
     out->follows = either ? EITHER_SIDE : side;
-    out->method = from[side] == SJ_ROW_NUMBERS              ? NUMBERED
-                  : !either && arrangement->unchanged[side] ? SHARED
-                                                            : GATHERED;
-    if (out->method == NUMBERED)
-        out->follows += NUMBERS;
+    choose_method(self, side, from[side], out);
     size_t chunks = 2;
     for (sj_side each = SJ_LEFT; each <= SJ_RIGHT; each++)
         chunks += is_payload(from[each]) ? self->plan->payloads[each]->chunks : 0;
     sj_gatherer *gatherer = &out->gatherer;
-    *gatherer =
-        (sj_gatherer){self->team, wanted->name, self->rows,
-                      .padded = !either && arrangement->padded[side], .padding = wanted->padding};
+    *gatherer = (sj_gatherer){
+        self->team, wanted->name, self->rows - (out->method == EXTENDED ? self->extended_from : 0),
+        .padded = !either && arrangement->padded[side], .padding = wanted->padding};
     if (!(gatherer->chunks =
               sj_arena_allocate(&self->team->arena, chunks * sizeof(sj_input_chunk))))
         return;
@@ -162,7 +186,8 @@ static void open_column(gathering *self, const sj_output_column *wanted, output 
         if (is_payload(from[each]))
             add_chunks(gatherer, &self->sources[each], from[each]);
     if (out->method == SHARED ? sj_gatherer_share(gatherer)
-                              : sj_gatherer_open(gatherer) && sj_gatherer_borrows(gatherer))
+                              : sj_gatherer_open(gatherer) &&
+                                    (out->method == EXTENDED || sj_gatherer_borrows(gatherer)))
         hold_inputs(self, from, gatherer->output);
 }
 
@@ -207,9 +232,9 @@ static const sj_locations *locate(const gathering *self, sj_thread *thread, unsi
     const size_t count = sj_min(self->rows - first, SJ_GATHER_MORSEL);
     found_rows *found = &self->found[thread->index][kind];
     sj_locations *locations = &found->locations;
-    if (found->end == first + count)
+    if (locations->count && found->first == first)
         return locations;
-    if (!found->end &&
+    if (!locations->rows &&
         !sj_locations_init(locations, sj_min(self->rows, SJ_GATHER_MORSEL), &thread->arena))
         return NULL;
     if (kind == EITHER_SIDE) {
@@ -230,7 +255,7 @@ static const sj_locations *locate(const gathering *self, sj_thread *thread, unsi
                                kind == PACKED_SIDE ? (uint32_t)self->sources[side].rows : SJ_NO_ROW,
                                simd);
     }
-    found->end = first + count;
+    found->first = first;
     return locations;
 }
 
@@ -240,7 +265,7 @@ static void gather_morsel(void *argument, sj_thread *thread, size_t morsel) {
     const sj_locations *locations = NULL;
     for (output *out = self->outputs; out < self->outputs + self->plan->count; out++) {
         sj_gatherer *gatherer = &out->gatherer;
-        if (out->method == SHARED)
+        if (out->method == SHARED || out->method == EXTENDED)
             continue;
         if (!(locations =
                   locate(self, thread, gatherer->is_packed ? PACKED_SIDE : out->follows, first)))
@@ -255,6 +280,19 @@ static void gather_morsel(void *argument, sj_thread *thread, size_t morsel) {
     }
     if (self->packed.bytes && (locations = locate(self, thread, PACKED_SIDE, first)))
         sj_gather_packed(&self->packed, locations, first, thread);
+}
+
+static void extend_morsel(void *argument, sj_thread *thread, size_t morsel) {
+    const gathering *self = argument;
+    const size_t first = morsel * SJ_GATHER_MORSEL;
+    for (output *out = self->outputs; out < self->outputs + self->plan->count; out++) {
+        const sj_locations *locations =
+            out->method == EXTENDED
+                ? locate(self, thread, out->follows, self->extended_from + first)
+                : NULL;
+        if (locations)
+            sj_gather_rows(&out->gatherer, locations, first, thread);
+    }
 }
 
 static bool has_strings(const output *out) {
@@ -308,7 +346,9 @@ void sj_gather_columns(sj_team *team, const sj_gather_plan *plan, sj_joined *joi
         !sj_arrange(team, joined, self.row_bytes[joined->partners.side], plan->keep_order,
                     &self.arrangement))
         return;
-    memcpy(gathered->unchanged, self.arrangement.unchanged, sizeof gathered->unchanged);
+    self.extended_from = self.rows;
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        gathered->unchanged[side] = is_unchanged(&self, side);
     memcpy(gathered->padded, self.arrangement.padded, sizeof gathered->padded);
     for (size_t c = 0; c < plan->count; c++) {
         open_column(&self, &plan->columns[c], &self.outputs[c]);
@@ -322,7 +362,13 @@ void sj_gather_columns(sj_team *team, const sj_gather_plan *plan, sj_joined *joi
     if (!sj_team_run(team, SJ_PHASE_FINISH, SJ_ANY_THREAD,
                      sj_divide_up(self.rows, SJ_GATHER_MORSEL), gather_morsel, &self))
         return;
+    if (self.extended_from < self.rows &&
+        !sj_team_run(team, SJ_PHASE_FINISH, SJ_ANY_THREAD,
+                     sj_divide_up(self.rows - self.extended_from, SJ_GATHER_MORSEL), extend_morsel,
+                     &self))
+        return;
+    const sj_input *leading = plan->payloads[joined->partners.side];
     for (output *out = self.outputs; out < self.outputs + plan->count; out++)
         if (out->method != SHARED)
-            sj_gatherer_finish(&out->gatherer);
+            sj_gatherer_finish(&out->gatherer, out->method == EXTENDED ? leading->chunks : 0);
 }

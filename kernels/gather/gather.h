@@ -1,7 +1,8 @@
 /* Gathering: from a join's pairs and the two sides' other columns, their payload, to the joined
  * table.
  *   1. The join's output is put in the order of the larger side (arrange.c).
- *   2. A column whose rows are unchanged is shared. Each other one is opened (column.c).
+ *   2. A column whose rows are unchanged is shared, even if rows without a partner follow them.
+ *      Each other one is opened (column.c).
  *   3. If the smaller side will be read at random, it is packed into rows (pack.c).
  *   4. Threads take morsels of output rows, locate them (locate.c), and gather every column. */
 #pragma once
@@ -30,6 +31,7 @@ typedef struct {
     const sj_output_column *columns;
     size_t count;
     bool keep_order; /* the rows come in the left side's order, and those without one last */
+    bool contiguous; /* a gathered column of fixed width must be one chunk */
 } sj_gather_plan;
 
 typedef struct {

@@ -6,7 +6,7 @@ void sj_payload_find(const sj_payload *payload, const uint32_t *rows, size_t n,
     found->count = n;
     found->chunked = payload->chunk_count > 1;
     found->dense = n > 2 && rows[n - 1] - rows[0] < 2 * n && rows[n / 2] - rows[0] < 2 * n;
- memcpy(found->rows, rows, n * sizeof *rows);
+    memcpy(found->rows, rows, n * sizeof *rows);
     /* What is prefetched past the end should be near. */
     for (size_t i = n; i < n + SJ_LEAD; i++)
         found->rows[i] = n ? rows[n - 1] : 0;

@@ -50,7 +50,12 @@ bool sj_payload_write(sj_payload_writer *writer, const uint32_t *rows, size_t n,
     uint32_t buffer[SJ_BATCH];
     sj_payload_rows found;
     sj_payload_find(from, rows, n, &found);
-    sj_deal deal = {sj_payload_part(&found, 0), from->parts, from->chunk_count, sj_payload_origins(from, rows, n, buffer), destinations, writer->tails};
+    sj_deal deal = {sj_payload_part(&found, 0),
+                    from->parts,
+                    from->chunk_count,
+                    sj_payload_origins(from, rows, n, buffer),
+                    destinations,
+                    writer->tails};
     deal.slots = slots;
     deal.from.streaming = writer->store->streaming;
     for (size_t done = 0; (done = from->simd->deal(&deal, done, n)) < n;)

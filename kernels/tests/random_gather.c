@@ -82,7 +82,11 @@ const char *compare_gathered(sj_context *context, const sj_input *left, const sj
     enum { MOST_COLUMNS = 2 + 2 * MODEL_KEYS };
     sj_output_column columns[MOST_COLUMNS] = {{{SJ_ROW_NUMBERS, SJ_NO_COLUMN}, ""},
                                               {{SJ_NO_COLUMN, SJ_ROW_NUMBERS}, ""}};
-    sj_gather_plan plan = {{left, right}, .columns = columns, .count = 2, .keep_order = keep_order};
+    sj_gather_plan plan = {{left, right},
+                           .columns = columns,
+                           .count = 2,
+                           .keep_order = keep_order,
+                           .contiguous = expected->count % 4 == 0};
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
         for (size_t key = 0; key < left->keys; key++)
             if (can_be_gathered(&plan.payloads[side]->columns[key])) {

@@ -106,14 +106,16 @@ PyObject *gather(PyObject *module, PyObject *arguments) {
     const sj_input *left = NULL, *right = NULL;
     sj_step step;
     PyObject *tuple = NULL;
-    int keep_order = 0;
+    int keep_order = 0, contiguous = 0;
     native_call call;
     sj_gather_plan plan = {.imported = true};
-    if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&O&O!p", to_input, &left, to_input, &right, to_step,
+    if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&O&O!pp", to_input, &left, to_input, &right, to_step,
                           &step, to_call, &call, to_input, &plan.payloads[SJ_LEFT], to_input,
-                          &plan.payloads[SJ_RIGHT], &PyTuple_Type, &tuple, &keep_order))
+                          &plan.payloads[SJ_RIGHT], &PyTuple_Type, &tuple, &keep_order,
+                          &contiguous))
         return NULL;
     plan.keep_order = keep_order;
+    plan.contiguous = contiguous;
     plan.count = (size_t)PyTuple_GET_SIZE(tuple);
     sj_output_column *columns = PyMem_Calloc(plan.count + 1, sizeof *columns + sizeof(void *));
     if (!(plan.columns = columns))

@@ -49,6 +49,7 @@ def gather(
     right: object,
     columns: _Tuple,
     keep_order: bool,
+    contiguous: bool,
     /,
 ) -> tuple[int, list[object], tuple[bool, bool], tuple[bool, bool]]: ...
 def export_rows(result: object, table: int, /) -> object: ...

@@ -36,6 +36,7 @@ class Frame(ABC):
     """One input table. Its columns are read late, when it is known which of them are needed."""
 
     library: str  # whose columns it gives
+    contiguous = False  # a gathered column of fixed width must be one chunk
     labels: list[Hashable]
     keys: Any  # after `load`: a table that `join` can read the key columns from
 

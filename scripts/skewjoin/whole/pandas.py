@@ -105,6 +105,7 @@ class PandasFrame(Frame):
     """A column is a Series or, once gathered, an array."""
 
     library = "pandas"
+    contiguous = True
 
     def __init__(self, frame: pd.DataFrame) -> None:
         self._frame = self.keys = frame

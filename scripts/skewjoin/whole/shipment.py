@@ -183,8 +183,9 @@ class Shipment:
             _native.read_input(export(arrays).__arrow_c_stream__(), None) if arrays else None
             for arrays in self._arrays
         )
+        requests, contiguous = tuple(self._requests), self._frames[0].contiguous
         rows, self._streams, self._unchanged, self._padded = _native.gather(
-            left_keys, right_keys, step, settings, left, right, tuple(self._requests), keep_order
+            left_keys, right_keys, step, settings, left, right, requests, keep_order, contiguous
         )
         return rows
 
