@@ -45,15 +45,15 @@ static sj_status gather(sj_context *context, gather_call *self, const sj_options
 sj_status sj_join_and_gather(sj_context *context, const sj_input *left, const sj_input *right,
                              const sj_options *options, const sj_gather_plan *plan,
                              sj_gathered *gathered, sj_error *error) {
+    if (options->payload_bytes)
+        return sj_refuse(error, SJ_INVALID, "a join of tables takes no payload_bytes");
     sj_result *result = NULL;
     sj_status status = sj_context_enter(context, options, (void *)&result, error);
     if (status != SJ_OK)
         return status;
     gather_call self = {.plan = plan, .gathered = gathered};
     sj_request request;
-    status = options->payload_bytes
-                 ? sj_refuse(error, SJ_INVALID, "a join of tables takes no payload_bytes")
-                 : sj_request_init(&request, context, left, right, options, SJ_COLLECT, error);
+    status = sj_request_init(&request, context, left, right, options, SJ_COLLECT, error);
     if (status == SJ_OK)
         status = sj_gather_check(plan, request.rows, error);
     if (status == SJ_OK) {

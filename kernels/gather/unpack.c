@@ -29,7 +29,7 @@ static bool is_final(const sj_packed_field *field) {
 static void take_fields(const sj_packed *packed, const sj_locations *locations, char *const *to,
                         const sj_primitives *simd) {
     const size_t count = locations->count, block = packed->stride ? BLOCK_ROWS : count;
-    const size_t share = sj_divide_up(BLOCK_ROWS, packed->field_count);
+    const size_t share = sj_divide_up(BLOCK_ROWS, sj_max(packed->field_count, 1));
     for (size_t done = 0; done < count; done += block) {
         const size_t n = sj_min(count - done, block);
         const uint32_t *rows = locations->rows + done;

@@ -196,7 +196,7 @@ void sj_partitioner_finish(sj_partitioner *partitioner) {
 
 void sj_partitioner_split(sj_partitioner *partitioner, sj_batch batch) {
     uint32_t destinations[SJ_BATCH + SJ_SLACK];
-    if (partitioner->destinations > 1)
+    if (partitioner->destinations != 1)
         partitioner->simd->scale(partitioner->width, batch.codes, batch.count, 1,
                                  (uint32_t)partitioner->destinations, 1, destinations);
     sj_partitioner_add(partitioner, batch, destinations);

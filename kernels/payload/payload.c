@@ -23,10 +23,11 @@ void sj_payload_find(const sj_payload *payload, const uint32_t *rows, size_t n,
 
 void sj_payload_copy(const sj_payload *payload, const uint32_t *rows, size_t n, char *const *to,
                      bool streaming) {
+    const size_t parts = payload->parts;
     sj_payload_rows found;
     for (size_t done = 0; done < n; done += SJ_BATCH) {
         sj_payload_find(payload, rows + done, sj_min(n - done, SJ_BATCH), &found);
-        for (size_t part = 0; part < payload->parts; part++) {
+        for (size_t part = 0; part < parts; part++) {
             sj_take from = sj_payload_part(&found, part);
             from.streaming = streaming;
             payload->simd->take(&from, found.count, to[part] + done * payload->width);

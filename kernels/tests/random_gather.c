@@ -51,7 +51,8 @@ static bool follows_rows(const sj_owned_column *made, const sj_input *input, siz
     for (size_t i = 0; same && i < count; i++) {
         const sj_bytes wanted = rows[i] == SJ_NO_ROW ? (sj_bytes){0} : given[rows[i]];
         same = !wanted.data == !found[i].data && wanted.size == found[i].size &&
-               (!wanted.size || memcmp(wanted.data, found[i].data, wanted.size) == 0);
+               (!wanted.data || !found[i].data ||
+                memcmp(wanted.data, found[i].data, wanted.size) == 0);
     }
     free(found);
     free(given);
