@@ -1,7 +1,7 @@
 """`join` and `count`. docs/python-api.md is their manual."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, Unpack
+from typing import TypeVar, Unpack
 
 from skewjoin import _native
 from skewjoin.categories import as_codes
@@ -19,15 +19,15 @@ Result = TypeVar("Result")
 
 
 def call(
-    native: Callable[[object, object, tuple[object, ...], tuple[object, ...]], Result],
+    native: Callable[..., Result],
     tables: tuple[Table, Table],
     on: Names | None,
     how: str,
     options: Options,
-    *,
+    *more: object,
     collect: bool,
 ) -> Result:
-    """Reads the keys, and calls a native join with both sides', its step and its settings."""
+    """Reads the keys, and calls a native join with both sides', its step, its settings and `more`."""
     left, right = tables
     check_names(options, Options)
     settings = native_options(options, options.get("placed_by"))
@@ -44,7 +44,7 @@ def call(
         check_pair(sql_columns(left), a, sql_columns(right), b)
     step = native_step(reader, how, options.get("nulls_equal", False), popular, names)
     try:
-        return native(first, second, step, settings)
+        return native(first, second, step, settings, *more)
     except TypeError as error:
         raise TypeError(f"joining {list(left_on)} to {list(right_on)}: {error}") from None
 
@@ -54,11 +54,7 @@ def run(
 ) -> tuple[object, int]:
     """The native result, and its number of rows."""
 
-    def native(*arguments: Any) -> tuple[object, int]:
-        first, second, step, settings = arguments
-        return _native.run(first, second, step, settings, collect)
-
-    return call(native, (left, right), on, how, options, collect=collect)
+    return call(_native.run, (left, right), on, how, options, collect, collect=collect)
 
 
 def join(

@@ -60,7 +60,7 @@ def test_a_signal_interrupts_a_join_and_other_threads_run_meanwhile(threads):
     left, results = long_input(), []
     with interrupted_after(0.5) as handled_in:
         results.append(skewjoin.join(left, table([1]), on="k", threads=threads))
-    assert (handled_in, results) == (["run"], [])
+    assert (handled_in, results) == (["call"], [])
     assert skewjoin.count(table([1, 2]), table([1]), on="k") == 1
 
 
