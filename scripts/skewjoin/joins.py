@@ -27,7 +27,7 @@ def call(
     *more: object,
     collect: bool,
 ) -> Result:
-    """Reads the keys, and calls a native join with both sides', its step, its settings and `more`."""
+    """Reads the keys, and calls native(left keys, right keys, step, settings, *more)."""
     left, right = tables
     check_names(options, Options)
     settings = native_options(options, options.get("placed_by"))
