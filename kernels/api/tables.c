@@ -64,6 +64,8 @@ static sj_status read_table(table_join *join, sj_side side, size_t keys, sj_erro
     }
     const sj_status status = sj_import_read(self->input, self->stream, kept, count, error);
     free(kept);
+    if (status == SJ_BAD_TYPE && count > keys && error)
+        sj_error_append(error, "; unless it is a key, leave it out with `columns`");
     if (status != SJ_OK)
         return status;
 

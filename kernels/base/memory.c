@@ -112,12 +112,16 @@ static void destroy_slab(sj_memory *memory, sj_slab *slab) {
     sj_memory_free(memory, slab, sizeof *slab);
 }
 
-/* Rounds a size up to one of a few, so that the next join finds slabs that fit. Up to a huge page
- * these are powers of two. Above that they are whole huge pages, in at most eight steps to each
- * doubling. */
-static size_t slab_size(size_t wanted) {
+/* Sizes are rounded up to one of a few, so that the next join finds slabs that fit. These are eight
+ * steps to each doubling. */
+static size_t close_size(size_t wanted) {
+    return sj_round_up(wanted, sj_max(((size_t)1 << sj_bit_width(wanted - 1)) / 16, SJ_LINE));
+}
+
+/* For scratch, they are powers of two up to a huge page, and whole huge pages above it. */
+static size_t coarse_size(size_t wanted) {
     const size_t power = (size_t)1 << sj_bit_width(wanted - 1);
-    return power <= SJ_HUGE_PAGE ? power : sj_round_up(wanted, sj_max(power / 16, SJ_HUGE_PAGE));
+    return power <= SJ_HUGE_PAGE ? power : sj_round_up(close_size(wanted), SJ_HUGE_PAGE);
 }
 
 static sj_slab **shelf(sj_memory *memory, size_t size, int node) {
@@ -293,10 +297,9 @@ sj_balance sj_budget_balance(sj_budget *budget) {
     return balance;
 }
 
-sj_slab *sj_budget_take(sj_budget *budget, size_t size, int node) {
+static sj_slab *take(sj_budget *budget, size_t size, int node) {
     sj_memory *memory = budget->memory;
     sj_budget *root = root_of(budget);
-    size = slab_size(size);
 
     lock_for(budget);
     const size_t needed = root->used + size;
@@ -329,4 +332,12 @@ sj_slab *sj_budget_take(sj_budget *budget, size_t size, int node) {
         sj_lock_release(&memory->lock);
     }
     return slab;
+}
+
+sj_slab *sj_budget_take(sj_budget *budget, size_t size, int node) {
+    return take(budget, coarse_size(size), node);
+}
+
+sj_slab *sj_budget_take_closely(sj_budget *budget, size_t size) {
+    return take(budget, close_size(size), -1);
 }

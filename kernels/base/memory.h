@@ -70,6 +70,8 @@ sj_balance sj_budget_balance(sj_budget *budget);
 
 /* Returns a slab of at least `size` bytes. On failure it fails the join and returns NULL. */
 sj_slab *sj_budget_take(sj_budget *budget, size_t size, int node);
+/* The same for a part of a result, on any node. It is at most an eighth larger than was asked. */
+sj_slab *sj_budget_take_closely(sj_budget *budget, size_t size);
 void sj_budget_return(sj_budget *budget, sj_slab *slabs);
 
 /* Macros that show AddressSanitizer the bounds of allocations within a slab. They do nothing where

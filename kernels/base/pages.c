@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+/* A multiple of every system's small page. */
+enum { LARGEST_PAGE = 64 << 10 };
+
 /* mmap aligns only to a small page, so a large block is mapped with a huge page to spare and
  * trimmed at both ends. */
 static void *allocate(void *state, size_t size, size_t alignment, int node) {
@@ -10,7 +13,7 @@ static void *allocate(void *state, size_t size, size_t alignment, int node) {
     if (size < SJ_HUGE_PAGE)
         return aligned_alloc(alignment, sj_round_up(size, alignment));
 
-    size = sj_round_up(size, SJ_HUGE_PAGE);
+    size = sj_round_up(size, LARGEST_PAGE);
     char *mapped =
         mmap(NULL, size + SJ_HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED)
@@ -30,7 +33,7 @@ static void release(void *state, void *memory, size_t size) {
     if (size < SJ_HUGE_PAGE)
         free(memory);
     else
-        munmap(memory, sj_round_up(size, SJ_HUGE_PAGE));
+        munmap(memory, sj_round_up(size, LARGEST_PAGE));
 }
 
 void sj_pages_lend(void *block, size_t size) {

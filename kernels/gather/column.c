@@ -4,11 +4,13 @@
 
 void *sj_gatherer_allocate(sj_gatherer *gatherer, size_t size, size_t more) {
     enum { LEAST_SLAB = 1 << 10, MOST_AHEAD = 32 << 20 };
-    const size_t padded = sj_round_up(size + 1, SJ_LINE);
+    const size_t padded = sj_round_up(sj_max(size, 1), SJ_LINE);
     pthread_mutex_lock(&gatherer->mutex);
     if (padded > gatherer->room) {
-        const size_t wanted = sj_max(padded + sj_min(more, MOST_AHEAD), LEAST_SLAB);
-        sj_slab *slab = sj_budget_take(&gatherer->team->budget, wanted, -1);
+        /* `more` is a guess, so only a small part of the column is risked on it. */
+        const size_t ahead = sj_min(sj_min(more, gatherer->allocated / 8), MOST_AHEAD);
+        sj_slab *slab = sj_budget_take_closely(
+            &gatherer->team->budget, sj_max(padded + ahead / padded * padded, LEAST_SLAB));
         gatherer->room = slab ? slab->size : 0;
         gatherer->free = slab ? sj_slab_use(slab) : NULL;
         if (slab)
@@ -18,6 +20,7 @@ void *sj_gatherer_allocate(sj_gatherer *gatherer, size_t size, size_t more) {
     if (block) {
         gatherer->free += padded;
         gatherer->room -= padded;
+        gatherer->allocated += padded;
     }
     pthread_mutex_unlock(&gatherer->mutex);
     return block;
@@ -43,7 +46,7 @@ static void share_buffers(sj_gatherer *self) {
         self->rewrites |= chunk->first_buffer > 0;
         last = column;
     }
-    const void **data = sj_gatherer_allocate(self, count * sizeof *data, count * sizeof(int64_t));
+    const void **data = sj_gatherer_allocate(self, count * sizeof *data, 0);
     int64_t *sizes = sj_gatherer_allocate(self, count * sizeof *sizes, 0);
     if (!data || !sizes)
         return;

@@ -47,13 +47,13 @@ typedef struct {
     sj_column whole;                 /* as one chunk */
     bool streaming;                  /* it is too large to stay in the cache */
     sj_output_chunk **morsel_chunks; /* strings with offsets: a list of chunks for each morsel */
-    pthread_mutex_t mutex;           /* guards the next two, and output->slabs */
+    pthread_mutex_t mutex;           /* guards the next three, and output->slabs */
     char *free;
-    size_t room;
+    size_t room, allocated;
 } sj_gatherer;
 
-/* Prepares a gatherer whose fields down to `chunk_count` are set, except for the chunks' last two.
- * The caller releases its `output`, even after a failure. False if the job has failed. */
+/* Prepares a gatherer whose fields down to `chunk_count` are set, with each chunk's `column` and
+ * `shift`. The caller releases its `output`, even after a failure. False if the job has failed. */
 bool sj_gatherer_open(sj_gatherer *gatherer);
 
 /* In place of all that: makes the output the input's own chunks. False if the job has failed. */

@@ -60,11 +60,12 @@ static bool repeats_dictionary(const sj_gatherer *column, size_t chunk) {
                                            column->output->dictionary.layout);
 }
 
-/* Fills in each chunk's `entries`. Returns whether every dictionary keeps its order in the
- * output's. */
+/* Fills in each chunk's `entries`. Returns whether the output's dictionary has an order that the
+ * input vouches for: that of one dictionary with all the entries, which the others keep too. */
 static bool number_entries(unifier *self) {
     sj_gatherer *column = self->column;
     bool in_order = true;
+    size_t longest = 0;
     for (size_t chunk = 0; chunk < column->chunk_count && sj_job_alive(&column->team->job);
          chunk++) {
         if (repeats_dictionary(column, chunk)) {
@@ -72,6 +73,7 @@ static bool number_entries(unifier *self) {
             continue;
         }
         const sj_column *dictionary = column->chunks[chunk].column->dictionary;
+        longest = sj_max(longest, dictionary->length);
         const uint32_t number = (uint32_t)self->values.chunk_count++;
         self->values.chunks[number] = (sj_input_chunk){dictionary, .shift = dictionary->offset};
         uint32_t *entries =
@@ -83,7 +85,7 @@ static bool number_entries(unifier *self) {
             in_order &= entry == 0 || entries[entry] > entries[entry - 1];
         }
     }
-    return in_order;
+    return in_order && longest == self->firsts.count;
 }
 
 /* Gathers the distinct entries, into memory that the column's own output then takes over. */

@@ -2,11 +2,11 @@
 
 #include "gather/pack.h"
 
-/* Whose rows a column follows: a side's, or these. */
+/* The kinds of locations. The first two are the sides' own rows, in their chunks. */
 enum {
-    EITHER_SIDE = 2,
-    PACKED_SIDE,
-    NUMBERS, /* plus a side: its row numbers as they are */
+    EITHER_SIDE = 2, /* the left row, or else the right one: for a full join's key */
+    PACKED_SIDE,     /* positions among the packed rows */
+    NUMBERS,         /* plus a side: its row numbers as they are */
     LOCATION_KINDS = NUMBERS + 2
 };
 

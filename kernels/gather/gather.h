@@ -38,7 +38,7 @@ typedef struct {
     sj_owned_column **columns; /* the caller's array, for plan->count columns */
     bool unchanged[2];         /* by side: output row i is its row i, and its columns are shared */
     bool padded[2];            /* some output rows have no row of this side */
-    size_t rows;
+    size_t rows;               /* of the output */
 } sj_gathered;
 
 /* Whether the payloads are sound, have so many rows, and have columns that can be gathered. */

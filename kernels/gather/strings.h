@@ -10,7 +10,8 @@
  * excess is overwritten by the next string. */
 enum { SJ_STRING_BLOCK = 64 };
 
-/* A string that is to be copied. In a packed row, a short one lies in place of the last two. */
+/* A string that is to be copied. In a packed row, a short one lies in place of the last two fields.
+ */
 typedef struct {
     uint32_t size;
     uint32_t can_overread; /* whole blocks may be read, even past its end */

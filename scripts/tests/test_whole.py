@@ -266,3 +266,41 @@ def test_short_string_views_join_as_strings_do(prefix):
     left = pl.DataFrame({"k": (words + others) * 9})
     joined = skewjoin.join_tables(left, pl.DataFrame({"k": words}), "k", keep_order=True)
     assert joined["k"].to_list() == [key for key in left["k"] if key in words]
+
+
+def test_a_full_join_takes_polars_128_bit_keys():
+    left, right = (pl.DataFrame({"k": pl.Series([n, 2**100], dtype=pl.Int128)}) for n in (1, 2))
+    joined = skewjoin.join_tables(left, right, "k", "full", keep_order=True)
+    assert (joined["k"].dtype, joined["k"].to_list()) == (pl.Int128, [1, 2**100, 2])
+
+
+@pytest.mark.parametrize(("second", "ordered"), [(["lo"], False), (["hi", "top"], True)])
+def test_merged_dictionaries_get_no_order_that_the_input_lacks(second, ordered):
+    chunks = [pa.DictionaryArray.from_arrays([0], each, ordered=True) for each in (["hi"], second)]
+    right = pa.table({"k": [0, 1], "v": pa.chunked_array(chunks)})
+    joined = skewjoin.join_tables(pa.table({"k": [1, 0, 1]}), right, "k")
+    assert joined["v"].type.ordered == ordered
+
+
+def test_polars_is_refused_a_repeated_name():
+    right = pa.table([[1], [2], [3]], ["k", "v", "v"])
+    with pytest.raises(ValueError, match='several columns are named "v"'):
+        skewjoin.join_tables(pl.DataFrame({"k": [1]}), right, "k")
+
+
+@pytest.mark.parametrize(
+    ("keys", "values", "columns"),
+    [
+        ([0] * 16_384 + [1] * 983_616, ["x" * 40, ""], 4),
+        ([0, 1] * 135_000, [7, 8], 20),
+        ([0, 1] * 65_536, [7, 8], 20),
+    ],
+    ids=["long strings first", "just past 2 MiB a column", "a power of two"],
+)
+def test_a_result_needs_little_more_memory_than_its_size(keys, values, columns):
+    left = pa.table({"k": keys})
+    right = pa.table({"k": [0, 1]} | {f"c{n}": values for n in range(columns)})
+    size = skewjoin.join_tables(left, right, "k").select(right.column_names[1:]).nbytes
+    limit = size * 5 // 4 + skewjoin.join(left, right, "k", threads=1).stats.peak_bytes + (2 << 20)
+    joined = skewjoin.join_tables(left, right, "k", threads=1, memory_limit=limit)
+    assert len(joined) == len(keys)

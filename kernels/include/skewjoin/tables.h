@@ -29,8 +29,8 @@ typedef struct {
 
 /* Reads both streams to their end, joins them as `options` say, and makes the result's columns. The
  * two streams stay the caller's to release. *joined is the caller's too, and needs neither them nor
- * the context; after a failure it is already released. Nested and run-end encoded columns cannot be
- * among the result's. */
+ * the context, though a custom allocator must outlive it; after a failure it is already released.
+ * Nested and run-end encoded columns cannot be among the result's. */
 SJ_API sj_status sj_join_tables(sj_context *context, struct ArrowArrayStream *left,
                                 struct ArrowArrayStream *right, const sj_table_options *tables,
                                 const sj_options *options, struct ArrowArrayStream *joined,

@@ -1,5 +1,6 @@
 """The steps of `join_tables`. docs/tables.md is its manual."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -70,7 +71,11 @@ def _plan(
         raise ValueError("columns must name at least one column, and none twice")
     left, right = (tuple(map(name_of, frame.labels)) for frame in frames)
     listed = _native.name_columns(left, right, tuple(zip(*keys, strict=True)), how, chosen, suffix)
-    return [Wanted(*column) for column in listed]
+    wanted = [Wanted(*column) for column in listed]
+    if frames[0].library == "polars" and len({column.name for column in wanted}) < len(wanted):
+        [(name, _)] = Counter(column.name for column in wanted).most_common(1)
+        raise ValueError(f'several columns are named "{name}", which Polars does not allow')
+    return wanted
 
 
 def _load(

@@ -66,6 +66,9 @@ class PolarsFrame(Frame):
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             raise TypeError(f"Polars has no type for {values.type}") from None
 
+    def concatenate(self, first: pl.Series, second: pl.Series) -> pl.Series:
+        return pl.concat([first, second], rechunk=False)
+
     def same_type(self, first: pl.Series, second: pl.Series) -> bool:
         return first.dtype == second.dtype
 

@@ -121,7 +121,8 @@ class Shipment:
                 return frame.share(column)
             if carried:
                 return carried.restore(Gathered(self._streams[request], self._padded[side]))
-            return frame.take(column, self._row_numbers(side))
+            with _naming_column(name):
+                return frame.take(column, self._row_numbers(side))
 
         self._makers.append(make)
 
