@@ -96,10 +96,11 @@ static const sj_stats *joins_of(const sj_result *result) {
 }
 
 static void keep_stats(trial *self) {
+    self->peak_bytes = sj_max(self->peak_bytes, self->pending->stats.peak_bytes);
     for (size_t j = 0; j < self->join_count; j++) {
         join_history *join = &self->joins[j];
         join->stats = joins_of(self->pending)[j];
-        self->peak_bytes = sj_max(self->peak_bytes, join->stats.peak_bytes);
+
         join->stats.workers = memcpy(join->workers + (size_t)self->kept * join->stats.dop,
                                      join->stats.workers, join->stats.dop * sizeof *join->workers);
         join->serial_seconds[self->kept] = join->stats.serial_seconds;

@@ -3,9 +3,11 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "support/fatal.h"
 #include "support/interruption.h"
 #include "support/standard_output.h"
 
@@ -29,12 +31,16 @@ static void size_columns(console *self) {
         size_t width = strlen(AXES[id].flag);
         for (const cell *shape = first; shape < first + self->plan->count; shape++) {
             varies |= shape->at[id] != first->at[id];
+            self->swept[id] |=
+                shape > first && shape->part == shape[-1].part && shape->at[id] != shape[-1].at[id];
             width = sj_max(width, strlen(axis_format(&AXES[id], shape->at[id]).text));
         }
-        /* A labelled cell's label is printed in place of the axes up to AXIS_STATISTICS. */
-        self->widths[id] = !varies                                       ? 0
-                           : first->part->label && id <= AXIS_STATISTICS ? -1
-                                                                         : (int)width;
+        /* A labelled cell's label is printed in place of the axes up to AXIS_STATISTICS, unless
+         * they vary within it. */
+        self->widths[id] = !varies ? 0
+                           : first->part->label && id <= AXIS_STATISTICS && !self->swept[id]
+                               ? -1
+                               : (int)width;
     }
     for (const cell *shape = first; shape < first + self->plan->count; shape++) {
         self->work += work_of(shape);
@@ -60,6 +66,7 @@ void console_open(console *self, const sweep *plan, const sj_machine *machine,
                   unsigned repetitions) {
     *self = (console){.plan = plan, .began = sj_now(), .terminal = isatty(STDERR_FILENO)};
     self->last_report = self->began;
+    self->seconds = must(calloc(plan->count, sizeof *self->seconds));
     size_columns(self);
     printf("%s: %u cores allowed on %u NUMA node%s. %zu cells, %u repetitions.\n",
            machine->cpu_model, machine->cores, machine->nodes, machine->nodes == 1 ? "" : "s",
@@ -101,6 +108,17 @@ static short_text number(const char *format, double value) {
     return out;
 }
 
+/* A speed-up is over the first finished cell that has the same workload among those swept. */
+static double base_seconds(const console *self, const cell *shape) {
+    for (size_t i = 0;; i++) {
+        bool agrees = self->seconds[i] > 0;
+        for (axis_id id = 0; id <= AXIS_ROW_COST; id++)
+            agrees &= !self->swept[id] || self->plan->cells[i].at[id] == shape->at[id];
+        if (agrees || &self->plan->cells[i] == shape)
+            return self->seconds[i];
+    }
+}
+
 static void print_scenario(console *self, const trial *measured, const timing *timed,
                            const figures *sum) {
     const sj_stats *stats = &sum->worst->stats;
@@ -108,15 +126,15 @@ static void print_scenario(console *self, const trial *measured, const timing *t
         stats->exchanged &&
         stats->dop > sj_min(stats->threads, sj_context_machine(measured->context)->cpus);
     const double seconds = modelled ? sum->modelled_seconds : timed->median;
-    if (!self->cells_done)
-        self->first_seconds = seconds;
+    self->seconds[measured->shape - self->plan->cells] = seconds;
     short_text overloads;
     (void)snprintf(overloads.text, sizeof overloads.text,
                    measured->join_count > 1 ? "%.2f, %.2f" : "%.2f",
                    measured->joins[0].stats.overload, measured->joins[1].stats.overload);
     const char *article = measured->shape->part->article;
     printf(SCENARIO_ROW, article ? article : "-", number("%.1f", seconds * 1e3).text,
-           modelled ? "modelled" : "measured", number("%.2fx", self->first_seconds / seconds).text,
+           modelled ? "modelled" : "measured",
+           number("%.2fx", base_seconds(self, measured->shape) / seconds).text,
            number("%.0f", sum->work_seconds * 1e3).text,
            number("%.0f", (double)sum->exchanges).text, overloads.text,
            number("%.0f", (double)sum->comparisons).text, "ok");
@@ -159,6 +177,7 @@ void console_progress(console *self) {
 }
 
 void console_close(console *self) {
+    free(self->seconds);
     clear_progress(self);
     printf("\n%s%zu of %zu cells in %.1f s.\n", interruption_signal() ? "Interrupted: " : "",
            self->cells_done, self->plan->count, sj_now() - self->began);

@@ -11,8 +11,9 @@ typedef struct {
     double began, last_report;
     double work, work_done;
     size_t cells_done;
-    double first_seconds; /* in a scenario, of the cell that the others are compared with */
     bool terminal;
+    bool swept[AXIS_COUNT]; /* the axis varies within one part of the preset */
+    double *seconds;        /* in a scenario: each finished cell's time */
 } console;
 
 void console_open(console *self, const sweep *plan, const sj_machine *machine,

@@ -42,17 +42,16 @@ static void print_plan(const sj_stats *join, size_t index, sj_kind kind, size_t 
 /* Prints what each worker sent and received. Of many workers, only the first few and the one that
  * received most are shown. */
 static void print_exchange(const sj_stats *join, sj_side side, size_t number) {
-    uint64_t total = 0, rows = 0, bytes = 0;
+    uint64_t total = 0;
     size_t busiest = 0;
     for (size_t w = 0; w < join->dop; w++) {
         const sj_worker_stats *worker = &join->workers[w];
         total += worker->rows_received[side];
-        rows += worker->rows_received[SJ_LEFT] + worker->rows_received[SJ_RIGHT];
-        bytes += worker->bytes_received;
+
         busiest =
             worker->rows_received[side] > join->workers[busiest].rows_received[side] ? w : busiest;
     }
-    const uint64_t row_bytes = rows ? bytes / rows : 0;
+    const uint64_t row_bytes = join->row_bytes[side];
     printf("  Exchange %zu, skew factor %.0f\n    %6s %12s %13s %13s %14s\n", number,
            skew_factor(total, join->workers[busiest].rows_received[side], join->dop), "worker",
            "rows sent", "bytes sent", "rows received", "bytes received");

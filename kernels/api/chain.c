@@ -32,9 +32,8 @@ static sj_status check_chain(const sj_input *tables, const sj_step *steps, size_
     sj_status status = SJ_OK;
     for (size_t table = 0, rows = 0; status == SJ_OK && table <= count; table++) {
         status = sj_source_check(&tables[table], table ? SJ_RIGHT : SJ_LEFT, &rows, error);
-        if (status == SJ_OK && options->payload_bytes &&
-            !(options->payloads && options->payloads[table]))
-            return sj_refuse(error, SJ_INVALID, "payload_bytes needs payloads for every table");
+        if (status == SJ_OK)
+            status = sj_check_payload(options, table, rows, error);
     }
     for (size_t index = 0; status == SJ_OK && index < count; index++)
         status = check_step(tables, steps, index, error);
@@ -62,7 +61,8 @@ static sj_status run_step(chain *self, const sj_step *step, size_t table, sj_res
     memcpy((void *)options.popular, (const void *)step->popular, sizeof options.popular);
     const void *payloads[2] = {NULL, NULL};
     if (options.payload_bytes) {
-        payloads[SJ_LEFT] = options.payloads[0];
+        /* After the first join the left one is not read, but must not be NULL. */
+        payloads[SJ_LEFT] = table == 1 ? options.payloads[0] : self->state.output;
         payloads[SJ_RIGHT] = options.payloads[table];
         options.payloads = payloads;
     }
@@ -104,8 +104,10 @@ static sj_status run_chain(chain *self, const sj_input *tables, const sj_step *s
     sj_intermediate *output = self->state.output;
     if (status == SJ_OK)
         *result = sj_result_for_chain(joins, count, output->rows, &output->arena);
-    if (status == SJ_OK && *result)
+    if (status == SJ_OK && *result) {
         (*result)->payloads = output->payloads;
+        (*result)->stats.peak_bytes = self->budget.peak;
+    }
     for (size_t index = 0; index < count; index++)
         sj_result_release(joins[index]);
     sj_chain_release(&self->state);

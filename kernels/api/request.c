@@ -15,6 +15,13 @@ sj_status sj_check_kind(sj_kind kind, bool nulls_equal, size_t keys, sj_error *e
     return SJ_OK;
 }
 
+sj_status sj_check_payload(const sj_options *options, size_t table, size_t rows, sj_error *error) {
+    if (options->payload_bytes && (!options->payloads || (rows && !options->payloads[table])))
+        return sj_refuse(error, SJ_INVALID, "payload_bytes is set, but table %zu has no payloads",
+                         table);
+    return SJ_OK;
+}
+
 static sj_status check_options(const sj_options *options, sj_mode mode, sj_error *error) {
     if (!sj_name(SJ_NAMES_ISA, options->isa) || !sj_name(SJ_NAMES_ALGORITHM, options->algorithm) ||
         !sj_name(SJ_NAMES_BUILD, options->build))
@@ -32,8 +39,7 @@ static sj_status check_options(const sj_options *options, sj_mode mode, sj_error
     if (options->payload_bytes > SJ_MAX_PAYLOAD)
         return sj_refuse(error, SJ_INVALID, "payload_bytes is %zu; the most is %d",
                          options->payload_bytes, SJ_MAX_PAYLOAD);
-    if (options->payload_bytes && !options->payloads)
-        return sj_refuse(error, SJ_INVALID, "payload_bytes needs payloads");
+
     if (mode == SJ_STREAM && !options->on_pairs)
         return sj_refuse(error, SJ_INVALID, "sj_stream needs on_pairs");
     return SJ_OK;
@@ -41,14 +47,13 @@ static sj_status check_options(const sj_options *options, sj_mode mode, sj_error
 
 static sj_status check_inputs(sj_request *request, sj_error *error) {
     sj_status status = SJ_OK;
-    for (sj_side side = SJ_LEFT; status == SJ_OK && side <= SJ_RIGHT; side++)
+    for (sj_side side = SJ_LEFT; status == SJ_OK && side <= SJ_RIGHT; side++) {
         status = sj_source_check(request->inputs[side], side, &request->rows[side], error);
+        if (status == SJ_OK && request->mode == SJ_COLLECT)
+            status = sj_check_payload(&request->options, side, request->rows[side], error);
+    }
     if (status != SJ_OK)
         return status;
-    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
-        if (request->options.payload_bytes && request->rows[side] &&
-            !request->options.payloads[side])
-            return sj_refuse(error, SJ_INVALID, "the %s payload is NULL", sj_side_name(side));
     const size_t left = request->inputs[SJ_LEFT]->keys, right = request->inputs[SJ_RIGHT]->keys;
     if (left != right)
         return sj_refuse(error, SJ_INVALID, "the left input has %zu keys and the right %zu", left,

@@ -40,5 +40,8 @@ sj_request sj_request_for_work(sj_context *context, const sj_options *options, s
 /* Whether a join of this kind can have such keys. */
 sj_status sj_check_kind(sj_kind kind, bool nulls_equal, size_t keys, sj_error *error);
 
+/* Whether the options have the payloads that they promise, for a table of so many rows. */
+sj_status sj_check_payload(const sj_options *options, size_t table, size_t rows, sj_error *error);
+
 /* How the request's keys are to be encoded. */
 sj_codec_goal sj_request_codec_goal(const sj_request *request);

@@ -24,8 +24,11 @@ static void summarise(const sj_call *call, sj_stats *stats, sj_worker_stats *wor
     stats->threads = request->options.threads;
     stats->dop = request->options.dop;
     stats->workers = workers;
-    stats->input_rows[SJ_LEFT] = request->rows[SJ_LEFT];
-    stats->input_rows[SJ_RIGHT] = request->rows[SJ_RIGHT];
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        stats->input_rows[side] = request->rows[side];
+        stats->row_bytes[side] = sj_encoded_row_bytes(call->team.codec) +
+                                 sj_payload_bytes(call->team.sink.payloads[side]);
+    }
 
     uint64_t heaviest = 0;
     for (sj_worker_stats *worker = workers; worker < workers + stats->dop; worker++) {
@@ -34,10 +37,9 @@ static void summarise(const sj_call *call, sj_stats *stats, sj_worker_stats *wor
             pool && pool->pinned ? sj_topology_place(pool->topology, worker->thread).cpu : -1;
         worker->load = sj_load_of(worker);
         for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
-            const size_t row_bytes = sj_encoded_row_bytes(call->team.codec) +
-                                     sj_payload_bytes(call->team.sink.payloads[side]);
-            worker->bytes_sent += worker->rows_sent[side] * row_bytes;
-            worker->bytes_received += worker->rows_received[side] * row_bytes;
+
+            worker->bytes_sent += worker->rows_sent[side] * stats->row_bytes[side];
+            worker->bytes_received += worker->rows_received[side] * stats->row_bytes[side];
         }
         heaviest = sj_max(heaviest, worker->load);
         stats->output_rows += worker->rows_out;

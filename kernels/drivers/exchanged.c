@@ -50,20 +50,21 @@ static sj_partition copy_replica(sj_partition rows, const sj_payload *from, sj_p
                                  sj_arena *arena) {
     static const uint32_t DESTINATIONS[SJ_BATCH];
     const size_t count = sj_partition_rows(rows);
+    const sj_partition none = {.partitioners = rows.partitioners};
     sj_payload_writer writer;
     sj_payload_store_init(store, from, count, false);
     sj_partitioner *copy = sj_arena_allocate(arena, sizeof *copy);
     if (!copy || !sj_payload_writer_init(&writer, store, 1, arena, arena) ||
         !sj_partitioner_init(copy, from->simd, rows.partitioners->width, 1, count, false, arena,
                              arena))
-        return (sj_partition){.partitioners = rows.partitioners};
+        return none;
     uint32_t slots[SJ_BATCH];
     sj_partition_reader reader = {.partition = rows};
     for (sj_batch batch; sj_partition_read(&reader, &batch) &&
                          sj_payload_write(&writer, batch.rows, batch.count, DESTINATIONS, slots);)
         sj_partitioner_add(copy, sj_batch_of(batch.codes, slots, batch.count), NULL);
     sj_partitioner_finish(copy);
-    return (sj_partition){copy, .count = sj_payload_store_seal(store, arena)};
+    return sj_payload_store_seal(store, arena) ? (sj_partition){copy, .count = 1} : none;
 }
 
 static void do_work(sj_exchange *exchange, sj_thread *thread, local_work work) {
@@ -78,6 +79,7 @@ static void do_work(sj_exchange *exchange, sj_thread *thread, local_work work) {
         const size_t count = sj_partition_rows(work.rows[side]);
         stats->rows_in[side] += count;
         stats->rows_received[side] += sj_travels(work.holds.movement[side]) ? count : 0;
+        stats->rows_sent[side] += work.is_extra_replica[side] ? count : 0;
         rows += count;
         if (work.is_extra_replica[side] && work.spec.stored[side]) {
             work.rows[side] =

@@ -2,6 +2,9 @@
 
 enum { SMALLEST_CHUNK = 256, LARGEST_CHUNK = 64 * SJ_BATCH, LARGEST_PAYLOADS = 224 << 10 };
 
+/* Past so many bytes of a table's payloads, a worker writes the rest past the cache. */
+enum { CACHED_PAYLOADS = 256 << 10 };
+
 bool sj_intermediate_init(sj_intermediate *self, const sj_intermediate *earlier, unsigned workers,
                           size_t payload_bytes, sj_budget *budget) {
     *self = (sj_intermediate){earlier ? earlier->tables + 1 : 2, workers, payload_bytes, earlier,
@@ -98,7 +101,7 @@ bool sj_intermediate_add(void *state, const sj_delivery *rows, unsigned worker) 
             mark_padding(chunk, table, n);
         if (chunk->payloads)
             add_payloads(self, chunk, rows, done, n,
-                         part->rows * self->payload_bytes > LARGEST_PAYLOADS);
+                         part->rows * self->payload_bytes > CACHED_PAYLOADS);
         chunk->count += n;
         part->rows += n;
     }

@@ -33,8 +33,9 @@ static size_t count_rows_sent(const sj_exchange *exchange, sj_encoder *encoder, 
 void sj_exchange_check_replicas(const sj_exchange *exchange, sj_side side) {
     sj_team *team = exchange->team;
     const sj_codec *codec = exchange->spec.codec;
-    const size_t row_bytes =
-        sj_encoded_row_bytes(codec) + sj_payload_bytes(team->sink.payloads[side]);
+    const sj_payload *payload = team->sink.payloads[side];
+    const size_t slot_bytes = payload ? sj_payload_bytes(payload) + sizeof(uint32_t) : 0;
+    const size_t row_bytes = sj_encoded_row_bytes(codec) + slot_bytes;
     const size_t replicas = sj_route_most_replicas(&exchange->route, side);
     const size_t side_rows = codec->sources[side].rows;
     if (replicas == 1 || side_rows * replicas * row_bytes < LEAST_BYTES)

@@ -17,7 +17,6 @@ static void send_to(const sender *self, sj_batch batch, const uint32_t *destinat
 }
 
 static void send_nulls(const sender *self, const uint32_t *rows, size_t n) {
-
     const sj_side side = self->origin.side;
     if (self->exchange->route.nulls[side] == SJ_NULLS_KEPT) {
         sj_output_add_alone(&self->thread->output, side, rows, n);
@@ -143,7 +142,6 @@ static void send_task(void *argument, unsigned index) {
     sj_team *team = exchange->team;
     sj_transport *transport = exchange->transport;
     const sj_route *route = &exchange->route;
-
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         /* Opening serves all of the thread's workers, so it comes before any one's clock starts. */
         if (!transport->open(transport, &team->threads[index], side))

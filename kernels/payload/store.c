@@ -14,7 +14,7 @@ void sj_payload_store_init(sj_payload_store *store, const sj_payload *from, size
     *store = (sj_payload_store){from,
                                 {from->simd, from->parts, from->width, .stride = bytes,
                                  .shift = run_bits(expected_rows), .far = streaming},
-                                /* Part of a line would be written slowly. */
+                                /* Streaming is fast only for whole cache lines. */
                                 .streaming = streaming && from->width % SJ_LINE == 0};
 }
 

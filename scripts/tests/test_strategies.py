@@ -5,8 +5,9 @@ import pyarrow as pa
 import pytest
 
 import skewjoin
-from skewjoin import Step
+from skewjoin import Step, results
 from skewjoin.cli import main
+from skewjoin.report.tables import scenarios
 from support import bench, bench_cells, table
 
 
@@ -208,3 +209,29 @@ def test_the_model_check_runs(capsys):
     text = capsys.readouterr()
     assert "Error over 24 cells" in text.out if status == 0 else "a core for each" in text.err
     assert main(["model", "--dop", "1"]) == 2
+
+
+def test_a_chains_exchanges_are_explained_in_their_own_widths(out):
+    flags = "--scenario hybrid-chain --left-rows 8K --right-rows 8K --cell cured --strategy hybrid"
+    lines = bench(*flags.split(), "--explain", "--out", out).stdout.splitlines()
+    rows = [line.split() for line in lines if line.startswith("         0 ")]
+    assert [int(row[2]) // int(row[1]) for row in rows] == [44, 44, 76, 44]
+    [cell] = bench_cells(out, flags)
+    assert cell["peak_bytes"] > 8192 * (2 + 3) * 32  # both intermediates
+
+
+def test_adaptive_sends_what_it_receives():
+    stats = skewjoin.join(
+        table([0] * 9000 + list(range(1000))), table(range(1000)), "k", strategy="adaptive", dop=4
+    ).stats
+    assert stats.replicated_rows > 0
+    assert sum(w.bytes_sent - w.bytes_received for w in stats.workers) == 0
+
+
+def test_a_swept_scenario_is_several_experiments(out):
+    flags = "--scenario hot-key --left-rows 8K --right-rows 8K --row-cost 0 --payload 0,32"
+    lines = bench(*flags.split(), "--out", out).stdout.splitlines()
+    serial = [line.split() for line in lines if line.startswith("serial")]
+    assert [(row[1], "1.00x" in row) for row in serial] == [("0", True), ("32", True)]
+    grids = list(scenarios(results.load(out)))
+    assert [grid.rows[0][5] for grid in grids] == ["1.00x", "1.00x"]

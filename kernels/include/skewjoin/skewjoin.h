@@ -289,6 +289,7 @@ typedef struct {
     unsigned dop;
     const sj_worker_stats *workers; /* `dop` of them */
     const sj_profile *profile;      /* if asked for */
+    size_t row_bytes[2];            /* by side: of a row in an exchange, with its payload */
 } sj_stats;
 
 typedef struct {
@@ -296,7 +297,8 @@ typedef struct {
     const sj_pairs *chunks; /* filled by sj_join only; in no particular order */
     size_t chunk_count;
 
-    /* Filled by sj_chain only. `stats` is then the last join's, with the worst overload. */
+    /* Filled by sj_chain only. `stats` is then the last join's, with the worst overload and the
+     * whole chain's peak_bytes. */
     sj_input rows;         /* a nullable uint32 column of row numbers for each table */
     const sj_stats *joins; /* one fewer than the tables */
 

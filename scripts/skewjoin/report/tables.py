@@ -56,7 +56,19 @@ def _scenario(run: Run, name: str, cells: list[Cell]) -> Grid:
 def scenarios(run: Run) -> Iterator[Grid]:
     cells = run.of_kind("join")
     for name in dict.fromkeys(cell["scenario"] for cell in cells if cell["scenario"]):
-        yield _scenario(run, name, [cell for cell in cells if cell["scenario"] == name])
+        own = [cell for cell in cells if cell["scenario"] == name]
+        # An axis that varies within a variant makes several experiments, each with its own table.
+        swept = [
+            axis
+            for axis in run.axes
+            if axis not in ("strategy", "dop")
+            and len({(c["cell"], c[axis]) for c in own}) > len({c["cell"] for c in own})
+        ]
+        tables: dict[str, list[Cell]] = {}
+        for cell in own:
+            title = ", ".join([name, *(f"{axis} {cell[axis]}" for axis in swept)])
+            tables.setdefault(title, []).append(cell)
+        yield from (_scenario(run, title, each) for title, each in tables.items())
 
 
 def peers(run: Run) -> Iterator[Grid]:
