@@ -139,16 +139,21 @@ static sj_slab *unshelve(sj_memory *memory, sj_slab **link) {
     return slab;
 }
 
+/* The link to a retained slab of this size and node, or the end of their shelf. */
+static sj_slab **link_to_retained(sj_memory *memory, size_t size, int node) {
+    sj_slab **link = shelf(memory, size, node);
+    while (*link && ((*link)->size != size || (*link)->node != node))
+        link = &(*link)->next;
+    return link;
+}
+
 /* A slab whose pages the system has taken is replaced. Its mapping has been split into small pages,
  * and would stay so, with 512 faults for each one of a new slab. */
 static sj_slab *find_retained(sj_memory *memory, size_t size, int node) {
-    for (sj_slab **link = shelf(memory, size, node); *link;) {
-        if ((*link)->size != size || (*link)->node != node)
-            link = &(*link)->next;
-        else if ((*link)->lent && sj_pages_were_taken((*link)->data))
-            destroy_slab(memory, unshelve(memory, link));
-        else
+    for (sj_slab **link; *(link = link_to_retained(memory, size, node));) {
+        if (!(*link)->lent || !sj_pages_were_taken((*link)->data))
             return unshelve(memory, link);
+        destroy_slab(memory, unshelve(memory, link));
     }
     return NULL;
 }
@@ -303,7 +308,9 @@ static sj_slab *take(sj_budget *budget, size_t size, int node) {
 
     lock_for(budget);
     const size_t needed = root->used + size;
-    if (needed > UNCHECKED_BYTES)
+    /* A slab that is at hand takes no more of the system's memory. */
+    sj_slab **at_hand = link_to_retained(memory, size, node);
+    if (needed > UNCHECKED_BYTES && (!*at_hand || (*at_hand)->lent))
         settle_limit(root);
     const size_t limit = root->limit ? root->limit : SIZE_MAX;
     sj_slab *slab = NULL;
