@@ -5,6 +5,9 @@
  * took about as much for each row. */
 enum { SPARE_BYTES = 16 };
 
+/* Rows are put together this many at a time, within L1. */
+enum { BLOCK_ROWS = 128 };
+
 /* Returns the bytes of all fields so far. */
 static size_t add_field(sj_packed *self, sj_gatherer *column, size_t width) {
     const sj_packed_field *last = self->field_count ? &self->fields[self->field_count - 1] : NULL;
@@ -74,8 +77,11 @@ static size_t place_fields(sj_packed *self, size_t row_bytes, size_t room, sj_ca
 
 SJ_INLINE void spread_body(size_t width, const char *values, size_t n, size_t stride, char *to) {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < n; i++)
+    for (size_t i = 0; i < n; i++) {
+        if (i % 4 == 0)
+            sj_prefetch(values, (i + BLOCK_ROWS) * width);
         memcpy(to + i * stride, values + i * width, width);
+    }
 }
 
 static void spread(size_t width, const char *values, size_t n, size_t stride, char *to) {
@@ -92,9 +98,6 @@ static void spread(size_t width, const char *values, size_t n, size_t stride, ch
     else
         spread_body(width, values, n, stride, to);
 }
-
-/* Rows are put together this many at a time, within L1. */
-enum { BLOCK_ROWS = 128 };
 
 /* Eight bits, each in the lowest bit of a byte. */
 SJ_INLINE uint64_t bits_to_bytes(uint8_t bits) {
@@ -115,18 +118,29 @@ static void find_flags(const sj_packed *self, size_t first, const sj_locations *
     memcpy(to, bytes, block.count);
 }
 
+/* The block's values: in the column's own buffer if they can be used as they are, or in `spare`. */
+static const void *consecutive_values(const sj_gatherer *column, const sj_locations *locations,
+                                      sj_stretch block, void *spare) {
+    if (block.chunk != SJ_MISS && !column->rewrites)
+        return sj_take_address(
+            false, sj_take_from(locations, block, column->bases, column->storage.width), 0);
+    sj_gather_values(column, locations, block, spare, false);
+    return spare;
+}
+
 /* Makes the block the rows of `bytes` from `first` on. `values` has room for any field of it. */
 static void pack_block(const sj_packed *self, const sj_locations *locations, sj_stretch block,
                        void *values, char *bytes, size_t first) {
     for (size_t f = 0; f < self->field_count; f++) {
         const sj_packed_field *field = &self->fields[f];
+        const void *from = values;
         if (!field->column)
             find_flags(self, 8 * (f - self->value_count), locations, block, values);
         else if (sj_has_offsets(field->column))
             sj_find_strings_to_pack(field->column, locations, block, values);
         else
-            sj_gather_values(field->column, locations, block, values, false);
-        spread(field->width, values, block.count, field->stride,
+            from = consecutive_values(field->column, locations, block, values);
+        spread(field->width, from, block.count, field->stride,
                bytes + field->at + first * field->stride);
     }
 }
