@@ -76,7 +76,7 @@ static const preset_part ODD[] = {
 };
 
 static const preset PRESETS[] = {
-    {"quick", "skew x NULL fraction x DOP, in about a minute", 3,
+    {"quick", "skew x NULL fraction x DOP, in about 90 seconds", 3,
      "--join left --payload 32 --dop 1,2,4,8,16,64,256 "
      "--strategy naive,hybrid,remapped,adaptive,shared",
      .parts = QUICK},
