@@ -25,7 +25,7 @@ static void send_nulls(const sender *self, const uint32_t *rows, size_t n) {
     }
     uint32_t destinations[SJ_BATCH + SJ_SLACK];
     sj_route_nulls(&self->exchange->route, self->origin, rows, n, destinations);
-    send_to(self, sj_batch_of(&SJ_NO_CODES, rows, n), destinations, true);
+    send_to(self, sj_batch_of(&sj_no_codes, rows, n), destinations, true);
     self->stats->rows_sent[side] += n;
 }
 

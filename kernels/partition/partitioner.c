@@ -131,11 +131,11 @@ static uint32_t popular_destination(const uint32_t *destinations, size_t n) {
     return SJ_MISS;
 }
 
-const sj_codes SJ_NO_CODES;
+const sj_codes sj_no_codes;
 
 static sj_batch select_rows(const sj_partitioner *self, sj_batch all, const sj_mask *mask,
                             sj_codes *codes, uint32_t *rows) {
-    const bool has_codes = all.codes != &SJ_NO_CODES;
+    const bool has_codes = all.codes != &sj_no_codes;
     if (has_codes)
         self->simd->compress(self->width, all.codes, mask, all.count, codes);
     return sj_batch_of(has_codes ? codes : all.codes, rows,

@@ -33,7 +33,7 @@ bool sj_partitioner_init(sj_partitioner *partitioner, const sj_primitives *simd,
                          sj_arena *temporary);
 
 /* The codes of rows that have none. They need not be sorted out when the rows are. */
-extern const sj_codes SJ_NO_CODES;
+extern const sj_codes sj_no_codes;
 
 /* Adds row i, of at most a batch, to the list of destinations[i]. With a single destination, the
  * array is not read. */
