@@ -39,6 +39,7 @@ endforeach
 kernel_sources = files(
   'api/call.c',
   'api/chain.c',
+  'api/cluster.c',
   'api/context.c',
   'api/cursor.c',
   'api/export.c',
@@ -64,6 +65,12 @@ kernel_sources = files(
   'base/memory.c',
   'base/pages.c',
   'base/quota.c',
+  'cluster/arrivals.c',
+  'cluster/network_transport.c',
+  'cluster/replicas.c',
+  'cluster/roll_call.c',
+  'cluster/streams.c',
+  'cluster/wire.c',
   'drivers/chain.c',
   'drivers/exchanged.c',
   'drivers/exchanged_plan.c',
@@ -78,9 +85,11 @@ kernel_sources = files(
   'exchange/replica_limit.c',
   'exchange/route.c',
   'exchange/router.c',
+  'exchange/sampling.c',
   'exchange/schedule.c',
   'exchange/send.c',
   'exchange/strategy.c',
+  'exchange/survey.c',
   'exchange/thread_transport.c',
   'exchange/weigh.c',
   'gather/arrange.c',
@@ -130,6 +139,7 @@ kernel_sources = files(
   'profile/profile.c',
   'runtime/job.c',
   'runtime/pool.c',
+  'runtime/ranks.c',
   'runtime/topology.c',
   'simd/dispatch.c',
 )
@@ -164,6 +174,7 @@ libskewjoin = both_libraries(
 if install_library
   install_headers(
     'include/skewjoin/arrow.h',
+    'include/skewjoin/network.h',
     'include/skewjoin/operator.h',
     'include/skewjoin/skewjoin.h',
     'include/skewjoin/tables.h',
@@ -184,3 +195,5 @@ skewjoin_internals = declare_dependency(
   include_directories: private_headers,
   dependencies: skewjoin_dep,
 )
+
+subdir('mpi')

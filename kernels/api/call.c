@@ -61,7 +61,9 @@ bool sj_call_plan(sj_call *call, sj_spec *spec) {
         return false;
     const bool right_has_null =
         options->kind == SJ_JOIN_NOT_IN && sj_codec_any_null(team->codec, SJ_RIGHT);
-    const sj_rule rule = sj_rule_for(options->kind, request->rows[SJ_RIGHT], right_has_null);
+    const sj_rule rule = request->rule
+                             ? *request->rule
+                             : sj_rule_for(options->kind, request->rows[SJ_RIGHT], right_has_null);
     *spec =
         (sj_spec){team->codec, &team->job, rule, options->algorithm, .verify = team->codec->hashed};
     spec->count_only = request->mode == SJ_COUNT_ONLY;

@@ -36,6 +36,8 @@ static sj_status check_options(const sj_options *options, sj_mode mode, sj_error
                          SJ_MAX_THREADS);
     if (!(options->popular_share >= 0 && options->popular_share <= 1))
         return sj_refuse(error, SJ_INVALID, "popular_share must be between 0 and 1");
+    if (options->link_rate != 0 && !(options->link_rate >= 1 && options->link_rate <= 1e18))
+        return sj_refuse(error, SJ_INVALID, "link_rate must be from 1 to 1e18 bits a second");
     if (options->payload_bytes > SJ_MAX_PAYLOAD)
         return sj_refuse(error, SJ_INVALID, "payload_bytes is %zu; the most is %d",
                          options->payload_bytes, SJ_MAX_PAYLOAD);
@@ -141,14 +143,15 @@ sj_request sj_request_for_work(sj_context *context, const sj_options *options, s
  * Measuring one side gives a common code to the other side's keys that cannot match, which an
  * exchange or a profile would take for one popular key. So they measure both sides, and only where
  * that can spare verification. An exchange in a chain never measures, so that one join's codes are
- * the next one's too. */
+ * the next one's too. Nor does one over a network, where codes only choose a row's rank. */
 sj_codec_goal sj_request_codec_goal(const sj_request *request) {
     const sj_options *options = &request->options;
     const sj_input *left = request->inputs[SJ_LEFT], *right = request->inputs[SJ_RIGHT];
     sj_codec_goal goal = {{left, right}, options->nulls_equal, request->simd, request->hash_mask};
     if (request->strategy->plan || options->profile) {
         goal.measure[SJ_LEFT] = goal.measure[SJ_RIGHT] = true;
-        goal.measure_above = request->left_placement ? UINT_MAX : 64;
+        goal.measure_above = request->left_placement || request->over_network ? UINT_MAX : 64;
+        goal.expects_nulls = request->over_network;
         return goal;
     }
     goal.measure[request->build] = true;

@@ -20,10 +20,12 @@ typedef struct {
     uint64_t hash_mask;
 
     /* For the caller of sj_request_init to add, where they apply. */
-    const uint64_t *counts[2];      /* of sj_advise */
-    sj_partners *partners;          /* of a join of whole tables */
-    sj_budget *budget;              /* of a larger call that this one is a part of */
-    sj_consumer consumer;           /* these four in a chain */
+    const uint64_t *counts[2]; /* of sj_advise */
+    sj_partners *partners;     /* of a join of whole tables */
+    sj_budget *budget;         /* of a larger call that this one is a part of */
+    const sj_rule *rule;       /* in place of the one that the kind and these inputs give */
+    bool over_network;         /* the codes must be those that other ranks make of their own rows */
+    sj_consumer consumer;      /* these four in a chain */
     const sj_payload *left_payload; /* in place of the options' first */
     const sj_left_placement *left_placement;
     sj_output_placement *output_placement;

@@ -26,8 +26,7 @@ static void summarise(const sj_call *call, sj_stats *stats, sj_worker_stats *wor
     stats->workers = workers;
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         stats->input_rows[side] = request->rows[side];
-        stats->row_bytes[side] = sj_encoded_row_bytes(call->team.codec) +
-                                 sj_payload_bytes(call->team.sink.payloads[side]);
+        stats->row_bytes[side] = sj_team_row_bytes(&call->team, side);
     }
 
     uint64_t heaviest = 0;

@@ -12,17 +12,20 @@ sj_owned_column *sj_owned_column_create(sj_memory *memory) {
     return column;
 }
 
-static sj_owned_column *share(sj_owned_column *column) {
+sj_owned_column *sj_owned_column_share(sj_owned_column *column) {
     atomic_fetch_add(&column->references, 1);
     return column;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a held column holds no others
 void sj_owned_column_release(sj_owned_column *column) {
     if (!column || atomic_fetch_sub(&column->references, 1) > 1)
         return;
-    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         if (column->held_inputs[side])
             sj_import_drop(column->held_inputs[side], column->held_columns[side]);
+        sj_owned_column_release(column->held_owners[side]);
+    }
     sj_memory *memory = column->memory;
     sj_memory_recycle(memory, column->slabs);
     sj_memory_free(memory, column, sizeof *column);
@@ -139,7 +142,7 @@ static bool export_flat(sj_owned_column *owner, const sj_column *chunk, sj_layou
     const size_t buffers = layout == SJ_LAYOUT_NONE ? 0 : 2 + data + (layout == SJ_LAYOUT_VIEWS);
     if (!open_array(array, chunk->length, buffers, 0))
         return false;
-    ((array_block *)array->private_data)->column = share(owner);
+    ((array_block *)array->private_data)->column = sj_owned_column_share(owner);
     if (layout == SJ_LAYOUT_NONE) {
         array->null_count = array->length;
         return true;
@@ -237,7 +240,7 @@ sj_status sj_export_columns(sj_owned_column *const *columns, const struct ArrowS
     self->rows_left = rows;
     self->count = count;
     for (size_t i = 0; i < count; i++)
-        self->columns[i] = (column_position){share(columns[i]), 0, 0};
+        self->columns[i] = (column_position){sj_owned_column_share(columns[i]), 0, 0};
     *stream = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, self};
     return SJ_OK;
 }

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 
 /* A column of a result. Each has a lifetime of its own, so that a reader who drops one frees it. */
-typedef struct {
+typedef struct sj_owned_column {
     atomic_size_t references;
     sj_memory *memory;
     sj_slab *slabs; /* that hold its buffers, and its chunks' descriptions */
@@ -21,10 +21,12 @@ typedef struct {
     /* By side: NULL, or an imported input, of which this column points into one column. */
     const sj_input *held_inputs[2];
     size_t held_columns[2];
+    struct sj_owned_column *held_owners[2]; /* the same for a column that the library has made */
 } sj_owned_column;
 
 /* An empty column with one reference; NULL if out of memory. */
 sj_owned_column *sj_owned_column_create(sj_memory *memory);
+sj_owned_column *sj_owned_column_share(sj_owned_column *column);
 void sj_owned_column_release(sj_owned_column *column);
 
 /* Exports columns of `rows` rows each, without copying them. If `schema` is a struct with a child

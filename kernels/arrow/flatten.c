@@ -15,10 +15,10 @@ static void copy_value(const sj_slice *slice, size_t i, uint8_t *values, size_t 
         memcpy(values + row * width, sj_advance(slice->column->values, at, width), width);
 }
 
-static const char *extension_of(const sj_column *column) {
+sj_column sj_decoded_type(const sj_column *column) {
     while (!column->extension && column->dictionary)
         column = column->dictionary;
-    return column->extension;
+    return (sj_column){sj_innermost(column)->format, .extension = column->extension};
 }
 
 bool sj_flatten(const sj_input *input, size_t column, sj_column *flat, sj_arena *arena) {
@@ -58,8 +58,10 @@ bool sj_flatten(const sj_input *input, size_t column, sj_column *flat, sj_arena 
                 copy_value(&slice, i, values, row);
         }
     }
-    const char *format = as_spans ? sj_spans_format(type.meaning) : sj_innermost(first)->format;
-    *flat = (sj_column){format, rows, values, .extension = extension_of(first)};
+    *flat = sj_decoded_type(first);
+    flat->format = as_spans ? sj_spans_format(type.meaning) : flat->format;
+    flat->length = rows;
+    flat->values = values;
     flat->validity = sj_source_may_hold_nulls(&source, column) ? validity : NULL;
     return true;
 }

@@ -93,25 +93,45 @@ static void open_dictionary(sj_slice *slice, sj_storage indices) {
             sj_mask_put(&slice->valid, i, false);
 }
 
-void sj_slice_open(sj_slice *slice, const sj_type *type, const sj_source *source, size_t key,
-                   sj_chunk_range range) {
-    const sj_column *column = sj_source_column(source, range.chunk, key);
+/* Completes a slice of `column` whose count, validity, and `first` or picks are set. */
+SJ_INLINE void resolve(sj_slice *slice, const sj_type *type, const sj_column *column) {
     slice->type = type;
     slice->column = column;
-    slice->first = column->offset + range.first;
-    slice->count = range.count;
-    slice->nullable = column->validity != NULL;
     slice->all_null = type->values.layout == SJ_LAYOUT_NONE;
-    slice->picked = false;
     slice->fault = SJ_SLICE_OK;
-    if (slice->nullable)
-        sj_mask_load(&slice->valid, column->validity, slice->first, slice->count);
     for (size_t level = 0; slice->column->dictionary && !slice->all_null; level++)
         open_dictionary(slice, type->indices[level]);
     if (slice->all_null) {
         slice->nullable = true;
         sj_mask_fill(&slice->valid, false);
     }
+}
+
+void sj_slice_open(sj_slice *slice, const sj_type *type, const sj_source *source, size_t key,
+                   sj_chunk_range range) {
+    const sj_column *column = sj_source_column(source, range.chunk, key);
+    slice->first = column->offset + range.first;
+    slice->count = range.count;
+    slice->nullable = column->validity != NULL;
+    slice->picked = false;
+    if (slice->nullable)
+        sj_mask_load(&slice->valid, column->validity, slice->first, slice->count);
+    resolve(slice, type, column);
+}
+
+void sj_slice_pick(sj_slice *slice, const sj_type *type, const sj_source *source, size_t key,
+                   size_t chunk, const uint32_t *rows, size_t n) {
+    const sj_column *column = sj_source_column(source, chunk, key);
+    const size_t shift = column->offset - source->starts[chunk];
+    slice->first = 0;
+    slice->count = n;
+    slice->nullable = column->validity != NULL;
+    slice->picked = true;
+    for (size_t i = 0; i < n; i++)
+        slice->picks[i] = rows[i] + shift;
+    if (slice->nullable)
+        sj_mask_pick(&slice->valid, column->validity, slice->picks, n);
+    resolve(slice, type, column);
 }
 
 const void *sj_slice_words(const sj_slice *slice, size_t native_width, uint64_t *scratch,

@@ -44,6 +44,10 @@ typedef struct {
 void sj_slice_open(sj_slice *slice, const sj_type *type, const sj_source *source, size_t key,
                    sj_chunk_range range);
 
+/* The same for up to a batch of any rows of one chunk. */
+void sj_slice_pick(sj_slice *slice, const sj_type *type, const sj_source *source, size_t key,
+                   size_t chunk, const uint32_t *rows, size_t n);
+
 /* Reads numbers of at most 64 bits that need no change of unit. Returns an array of *width-byte
  * elements: the column's own buffer if it holds consecutive integers of 8 or `native_width` bytes,
  * or else `scratch`, with each value widened to 8. A float becomes the bits of its float64, with
@@ -61,6 +65,9 @@ void sj_slice_values(sj_slice *slice, sj_value *values);
 sj_ahead sj_slice_ahead(const sj_slice *slice, const sj_value *values);
 
 /* ---- Flattening (flatten.c) ---- */
+
+/* An empty column of the type that this one's values have, without any dictionaries. */
+sj_column sj_decoded_type(const sj_column *column);
 
 /* Copies the column only if it is chunked or encoded, and then at most 32 bytes a row. Strings and
  * longer values are pointed at, since many rows may share one. On failure the join has failed. */

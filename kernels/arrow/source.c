@@ -132,6 +132,14 @@ bool sj_same_dictionary(const sj_column *a, const sj_column *b, sj_layout layout
            a->length == b->length && (!a->length || sj_same_buffers(a, b, layout));
 }
 
+sj_input sj_input_pick(const sj_input *table, const size_t *wanted, size_t count, sj_arena *arena) {
+    sj_column *columns = sj_arena_allocate(arena, table->chunks * count * sizeof *columns);
+    for (size_t i = 0; columns && i < table->chunks * count; i++)
+        columns[i] =
+            table->columns[i / count * table->keys + (wanted ? wanted[i % count] : i % count)];
+    return (sj_input){columns, count, table->chunks};
+}
+
 bool sj_source_init(sj_source *source, const sj_input *input, sj_arena *arena) {
     *source = (sj_source){.input = input};
     source->starts = sj_arena_allocate(arena, (input->chunks + 1) * sizeof(size_t));

@@ -33,6 +33,10 @@ bool sj_same_type(const sj_column *a, const sj_column *b);
 bool sj_same_buffers(const sj_column *a, const sj_column *b, sj_layout layout);
 bool sj_same_dictionary(const sj_column *a, const sj_column *b, sj_layout layout);
 
+/* An input of `count` of a table's columns: those listed or, if `wanted` is NULL, the first. It has
+ * no columns if the job has failed. */
+sj_input sj_input_pick(const sj_input *table, const size_t *wanted, size_t count, sj_arena *arena);
+
 bool sj_source_init(sj_source *source, const sj_input *input, sj_arena *arena);
 
 /* The chunk that holds `row`. */

@@ -39,6 +39,17 @@ SJ_INLINE void sj_mask_load(sj_mask *mask, const uint8_t *bits, size_t offset, s
         mask->words[i] = words[i] >> shift | words[i + 1] << 1 << (63 - shift);
 }
 
+/* Copies the bits at n positions. Later bits are clear. */
+SJ_INLINE void sj_mask_pick(sj_mask *mask, const uint8_t *bits, const uint64_t *positions,
+                            size_t n) {
+    for (size_t first = 0; first < SJ_BATCH; first += 64) {
+        uint64_t word = 0;
+        for (size_t i = first; i < sj_min(first + 64, n); i++)
+            word |= (uint64_t)sj_bit(bits, positions[i]) << i % 64;
+        mask->words[first / 64] = word;
+    }
+}
+
 /* The number of set bits among the first n. */
 SJ_INLINE size_t sj_mask_count(const sj_mask *mask, size_t n) {
     size_t count = 0;

@@ -1,4 +1,4 @@
-/* Monotonic time, and waiting without sleeping. */
+/* Monotonic time, and waiting. */
 #pragma once
 
 #include <time.h>
@@ -20,6 +20,16 @@ SJ_INLINE struct timespec sj_deadline(clockid_t clock, double seconds) {
     clock_gettime(clock, &now);
     const long later = now.tv_nsec + (long)(seconds * NANOSECONDS);
     return (struct timespec){now.tv_sec + later / NANOSECONDS, later % NANOSECONDS};
+}
+
+/* For a loop that polls a network, and has found nothing to do *polls times in a row. Reading a
+ * message can take several polls, so the first few do not sleep. The sleeps then grow. */
+SJ_INLINE void sj_sleep_between_polls(unsigned *polls) {
+    enum { EAGER_POLLS = 3, STEP_NANOSECONDS = 25000, MOST_NANOSECONDS = 1000000 };
+    if (++*polls <= EAGER_POLLS)
+        return;
+    const size_t sleep = (size_t)(*polls - EAGER_POLLS) * STEP_NANOSECONDS;
+    nanosleep(&(struct timespec){0, (long)sj_min(sleep, MOST_NANOSECONDS)}, NULL);
 }
 
 /* Tells the CPU that this thread is spinning. */

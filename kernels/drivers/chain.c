@@ -16,15 +16,6 @@ void sj_chain_release(sj_chain_state *chain) {
     sj_arena_release(&chain->arena);
 }
 
-static sj_input pick_columns(sj_chain_state *chain, const sj_input *table, const size_t *wanted,
-                             size_t keys) {
-    sj_column *columns = sj_arena_allocate(&chain->arena, table->chunks * keys * sizeof *columns);
-    if (columns)
-        for (size_t i = 0; i < table->chunks * keys; i++)
-            columns[i] = table->columns[i / keys * table->keys + wanted[i % keys]];
-    return (sj_input){columns, keys, table->chunks};
-}
-
 /* The last join's output holds row numbers, not keys. So each key becomes a dictionary column: the
  * row numbers are its indices, the table's column is its dictionary, and padding is a NULL index.
  */
@@ -51,9 +42,10 @@ void sj_chain_inputs(sj_chain_state *chain, const sj_step *step, size_t table, s
     size_t wanted[SJ_MAX_KEYS];
     for (size_t key = 0; key < step->keys; key++)
         wanted[key] = step->left[key].column;
-    inputs[SJ_LEFT] = chain->output ? keys_of_output(chain, step)
-                                    : pick_columns(chain, chain->tables, wanted, step->keys);
-    inputs[SJ_RIGHT] = pick_columns(chain, &chain->tables[table], step->right, step->keys);
+    inputs[SJ_LEFT] = chain->output
+                          ? keys_of_output(chain, step)
+                          : sj_input_pick(chain->tables, wanted, step->keys, &chain->arena);
+    inputs[SJ_RIGHT] = sj_input_pick(&chain->tables[table], step->right, step->keys, &chain->arena);
 }
 
 /* Finds a key of the step that equals the placement's key `wanted`, and notes it in *left. A padded

@@ -1,4 +1,6 @@
 #include "drivers/exchanged.h"
+#include "exchange/thread_transport.h"
+#include "join/local.h"
 #include "payload/store.h"
 
 /* What one worker joins with one table. */
@@ -33,7 +35,7 @@ static void run_operator(sj_exchange *exchange, sj_thread *thread, const local_w
     for (sj_emitted out; sj_local_next(&local, thread, &out);) {
         const sj_side side = out.rows[SJ_LEFT] ? SJ_LEFT : SJ_RIGHT;
         if (reports[side] && out.rows[side] && !out.rows[sj_other(side)])
-            transport->report(
+            sj_transport_report(
                 transport, side,
                 sj_payload_origins(work->spec.stored[side], out.rows[side], out.count, origins),
                 out.count, out.matched);
@@ -105,7 +107,7 @@ static local_work whole_partition(const sj_exchange *exchange, uint32_t local_pa
     local_work work = {.holds = sj_route_local_partition(route, local_partition)};
     work.spec = sj_spec_after(exchange, work.holds.movement);
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
-        work.rows[side] = exchange->transport->receive(
+        work.rows[side] = sj_transport_receive(
             exchange->transport, side, sj_destination(route, local_partition, virtual_partition));
     return work;
 }
@@ -185,7 +187,7 @@ static void emit_merged(void *argument, sj_thread *thread, size_t worker) {
         const size_t end = sj_shard_start(exchange, side, worker + 1);
         for (size_t row = sj_shard_start(exchange, side, worker); row < end; row += SJ_BATCH) {
             const size_t n = sj_min(end - row, SJ_BATCH);
-            transport->merged_marks(transport, side, matched, row, n, &mask);
+            sj_transport_merged_marks(transport, side, matched, row, n, &mask);
             const size_t count = exchange->spec.codec->simd->select(&mask, (uint32_t)row, n, rows);
             sj_output_add_alone(&thread->output, side, rows, count);
         }
@@ -210,7 +212,11 @@ void sj_run_exchanged(sj_exchange *exchange, const sj_strategy *strategy, sj_sid
     sj_exchange_check_replicas(exchange, SJ_LEFT);
     sj_exchange_check_replicas(exchange, SJ_RIGHT);
     sj_team_end_planning(team);
-    if (!sj_exchange_send(exchange) ||
+    if (!sj_exchange_send(exchange))
+        return;
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        exchange->delivered[side] = sj_transport_deliver(exchange->transport, side);
+    if (sj_failed(&team->job.outcome) ||
         (route->scheduled && !exchange->schedule.starts && !sj_exchange_weigh(exchange)))
         return;
 
@@ -219,7 +225,7 @@ void sj_run_exchanged(sj_exchange *exchange, const sj_strategy *strategy, sj_sid
         exchange->merges_marks[side] =
             sj_needs_marks(&exchange->spec.rule, side) && has_replicas(exchange, side);
         if (exchange->merges_marks[side])
-            exchange->transport->open_marks(exchange->transport, side);
+            sj_transport_open_marks(exchange->transport, side);
     }
     sj_team_run(team, SJ_PHASE_PROBE, SJ_EACH_WORKER, route->dop, join_received, exchange);
     if (exchange->merges_marks[SJ_LEFT] || exchange->merges_marks[SJ_RIGHT])

@@ -21,6 +21,11 @@ void sj_run_exchanged(sj_exchange *exchange, const sj_strategy *strategy, sj_sid
 void sj_plan_exchange(sj_exchange *exchange, const sj_strategy *strategy, sj_side build,
                       const sj_left_placement *left);
 
+/* The part of that which a join over a network shares. `planning` says what the caller knows of
+ * both sides as a whole: their rows, the bytes of each, and whether they are part of a chain. */
+void sj_plan_route(sj_exchange *exchange, const sj_strategy *strategy, sj_side build,
+                   sj_planning planning);
+
 /* Whether a chain's left rows stay with the workers that scan them. */
 SJ_INLINE bool sj_left_stays(const sj_route *route) {
     return !sj_travels(route->ordinary[SJ_LEFT]) && route->ordinary[SJ_RIGHT] == SJ_HASHED;

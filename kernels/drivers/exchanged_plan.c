@@ -52,24 +52,39 @@ static unsigned radix_bits(const sj_exchange *exchange) {
     return (unsigned)sj_max(bits, exchange->spec.algorithm == SJ_ALGORITHM_RADIX);
 }
 
+static void begin_route(sj_exchange *exchange, sj_side build) {
+    sj_route *route = &exchange->route;
+    *route = sj_route_hashed(exchange->team->sink.options->dop, build);
+    route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] = SJ_NULLS_KEPT;
+}
+
+void sj_plan_route(sj_exchange *exchange, const sj_strategy *strategy, sj_side build,
+                   sj_planning planning) {
+    planning.codec = exchange->spec.codec;
+    planning.options = exchange->team->sink.options;
+    planning.arena = &exchange->team->arena;
+    planning.rule = exchange->spec.rule;
+    planning.shards = exchange->left_shards;
+    planning.ranks = exchange->ranks;
+    begin_route(exchange, build);
+    if (planning.options->placed_by)
+        follow_storage(exchange, planning.options->placed_by);
+    else
+        exchange->route = sj_strategy_route(strategy, &planning, build);
+}
+
 void sj_plan_exchange(sj_exchange *exchange, const sj_strategy *strategy, sj_side build,
                       const sj_left_placement *left) {
-    const sj_codec *codec = exchange->spec.codec;
-    const sj_options *options = exchange->team->sink.options;
-    sj_route *route = &exchange->route;
     exchange->left_shards = left ? left->shards : NULL;
-    *route = sj_route_hashed(options->dop, build);
-    route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] = SJ_NULLS_KEPT;
-    if (options->placed_by) {
-        follow_storage(exchange, options->placed_by);
-    } else if (!follow_left_side(exchange, left)) {
-        const sj_planning planning = {
-            codec, options, &exchange->team->arena,
-            .rows = {codec->sources[SJ_LEFT].rows, codec->sources[SJ_RIGHT].rows},
-            .derived = {exchange->left_shards != NULL}};
-        *route = sj_strategy_route(strategy, &planning, build);
+    sj_planning planning = {.derived = {exchange->left_shards != NULL}, .in_chain = left != NULL};
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        planning.rows[side] = exchange->spec.codec->sources[side].rows;
+        planning.row_bytes[side] = (double)sj_team_row_bytes(exchange->team, side);
     }
-    route->radix_partitions = 1U << radix_bits(exchange);
+    begin_route(exchange, build);
+    if (!follow_left_side(exchange, left))
+        sj_plan_route(exchange, strategy, build, planning);
+    exchange->route.radix_partitions = 1U << radix_bits(exchange);
 }
 
 sj_output_placement sj_placement_after(const sj_exchange *exchange, const sj_left_placement *left) {

@@ -1,10 +1,128 @@
-/* adaptive: hashes to many more virtual partitions than there are workers. A schedule, made from
- * their real sizes, then says which worker joins what. NULL rows never travel. */
+/* adaptive: takes the route that should be quickest, by the bytes over the busiest link and the
+ * load of the busiest worker. It weighs hashing and broadcasting, each with rows left where they
+ * lie or dealt out. On even keys that comes to plain hashing, or to broadcasting a small side.
+ *
+ * Where there are no links, dealing out rows that have been sent already costs little. So unless
+ * the best of those routes is sure to be even, rows are hashed to many more virtual partitions than
+ * there are workers. A schedule, made from their real sizes, then says which worker joins what. */
+#include <math.h>
+
 #include "exchange/schedule.h"
-#include "exchange/strategy.h"
+#include "exchange/survey.h"
+
+/* Only the ratios of these matter. A worker's time for a row in or out: */
+#define ROW_SECONDS 3e-9
+#define BYTE_SECONDS 1.5e-10
+/* Bytes a second that a worker can pass to others within one process. */
+#define MEMORY_RATE 4e9
+/* The most that a route's estimated overload may be, for it to be taken in place of a schedule. */
+#define EVEN_ENOUGH 1.07
+
+typedef struct {
+    bool broadcasts;
+    sj_side copied; /* if it does */
+    bool spreads;   /* the rows of popular keys; under a broadcast, all of the other side's */
+    bool deals_nulls;
+} choice;
+
+/* Of the busiest worker in each respect. */
+typedef struct {
+    double bytes_out, bytes_in, load;
+} cost;
+
+/* Adds rows that either stay, or are dealt evenly among the workers. */
+static void add_free_rows(cost *sum, sj_amount rows, sj_amount work, bool dealt, double row_bytes,
+                          double dop) {
+    const double travelling_bytes = dealt ? row_bytes * (dop - 1) / dop : 0;
+    sum->bytes_out += rows.peak * travelling_bytes;
+    sum->bytes_in += rows.total / dop * travelling_bytes;
+    sum->load += dealt ? work.total / dop : work.peak;
+}
+
+static void add_replicas(cost *sum, sj_amount rows, double row_bytes, double dop) {
+    sum->bytes_out += rows.peak * row_bytes * (dop - 1);
+    sum->bytes_in += rows.total * row_bytes * (dop - 1) / dop;
+    sum->load += rows.total;
+}
+
+static cost cost_of(const sj_planning *planning, const sj_survey *survey, choice way) {
+    const double dop = planning->options->dop;
+    cost sum = {.load = way.broadcasts ? 0 : survey->ordinary_load};
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        const sj_side_survey *rows = &survey->sides[side];
+        const double bytes = planning->row_bytes[side];
+        const sj_amount null_work = {2 * rows->nulls.total, 2 * rows->nulls.peak};
+        add_free_rows(&sum, rows->nulls, null_work, way.deals_nulls, bytes, dop);
+        if (!way.broadcasts) {
+            add_free_rows(&sum, rows->popular, rows->popular_work, way.spreads, bytes, dop);
+            add_replicas(&sum, (sj_amount){rows->partners, rows->partners / dop}, bytes, dop);
+            sum.bytes_out += rows->strays.peak * bytes;
+            sum.bytes_in += rows->strays.total / dop * bytes;
+        } else if (side == way.copied) {
+            add_replicas(&sum, rows->keyed, bytes, dop);
+        } else {
+            add_free_rows(&sum, rows->keyed, rows->keyed_work, way.spreads, bytes, dop);
+        }
+    }
+    return sum;
+}
+
+static double seconds_of(const sj_planning *planning, cost sum) {
+    const double link_rate = planning->options->link_rate;
+    const double row_bytes = (planning->row_bytes[SJ_LEFT] + planning->row_bytes[SJ_RIGHT]) / 2;
+    return fmax(sum.bytes_out, sum.bytes_in) / (link_rate > 0 ? link_rate / 8 : MEMORY_RATE) +
+           sum.load * (ROW_SECONDS + row_bytes * BYTE_SECONDS);
+}
+
+/* Whether a route is sure to serve as well as a schedule would. In a chain, a schedule also keeps
+ * the output placed for the next join, which otherwise only plain hashing does. */
+static bool rivals_schedule(const sj_planning *planning, const sj_survey *survey, choice way,
+                            cost sum) {
+    const bool stays_placed = !way.broadcasts && !survey->popular.count;
+    return !survey->build_repeats && sum.load <= EVEN_ENOUGH * survey->even_load &&
+           (stays_placed || !planning->in_chain);
+}
+
+/* False if a schedule is better than any. Of equally quick ways, the one that does least wins. */
+static bool choose(const sj_planning *planning, const sj_survey *survey, sj_side build,
+                   choice *best) {
+    const bool has_links = planning->options->link_rate > 0;
+    const bool either_side = has_links && planning->options->build == SJ_BUILD_AUTO;
+    double least = INFINITY;
+    for (unsigned bits = 0; bits < (either_side ? 12U : 8U); bits++) {
+        const choice way = {bits >= 4, bits >= 8 ? sj_other(build) : build, bits & 2, bits & 1};
+        const cost sum = cost_of(planning, survey, way);
+        if (seconds_of(planning, sum) < least &&
+            (has_links || rivals_schedule(planning, survey, way, sum))) {
+            least = seconds_of(planning, sum);
+            *best = way;
+        }
+    }
+    return least < INFINITY;
+}
 
 void sj_plan_adaptive(const sj_planning *planning, sj_route *route) {
-    route->scheduled = true;
-    route->virtual_partitions = sj_schedule_partitions(route->dop, planning->rows);
+    sj_survey survey;
+    choice way = {false};
     route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] = SJ_NULLS_KEPT;
+    /* A forecast has no rows to sample. It shows the schedule, which any other route must rival. */
+    if (!planning->forecasting && !sj_survey_make(&survey, planning, route))
+        return;
+    if (planning->forecasting || !choose(planning, &survey, route->build, &way)) {
+        route->scheduled = true;
+        route->virtual_partitions = sj_schedule_partitions(route->dop, planning->rows);
+        return;
+    }
+    if (way.deals_nulls)
+        route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] = SJ_NULLS_DEALT;
+    const sj_movement free_rows = way.spreads ? SJ_SPREAD : SJ_KEPT;
+    if (way.broadcasts) {
+        route->build = way.copied;
+        route->ordinary[way.copied] = SJ_REPLICATED;
+        route->ordinary[sj_other(way.copied)] = free_rows;
+    } else {
+        route->popular_rows = free_rows;
+        sj_route_set_popular(route, planning->codec, survey.popular.keys, survey.popular.count,
+                             planning->arena);
+    }
 }

@@ -8,6 +8,7 @@
 #include "exchange/router.h"
 #include "exchange/schedule.h"
 #include "exchange/transport.h"
+#include "runtime/ranks.h"
 
 typedef struct {
     sj_team *team;
@@ -22,6 +23,10 @@ typedef struct {
     bool partial_codes;        /* they alone make the row's code too, as in Teradata's merge join */
     const size_t *left_shards; /* where each worker's left rows begin; NULL: at even distances */
 
+    /* Over a network, where this process has one worker's shards only. */
+    sj_ranks *ranks;
+    bool unsent[2]; /* by side: none of its rows moves, so it is not even scanned */
+
     /* What the exchange has done. */
     const sj_payload *delivered[2]; /* by side: the payloads that have travelled, or NULL */
     sj_schedule schedule;
@@ -33,6 +38,9 @@ typedef struct {
 
 /* The first row of a worker's shard. That of worker `dop` is the end of the side. */
 SJ_INLINE size_t sj_shard_start(const sj_exchange *exchange, sj_side side, size_t worker) {
+    if (exchange->ranks)
+        return worker > exchange->ranks->network->rank ? exchange->spec.codec->sources[side].rows
+                                                       : 0;
     if (side == SJ_LEFT && exchange->left_shards)
         return exchange->left_shards[worker];
     return sj_part_start(exchange->spec.codec->sources[side].rows, worker, exchange->route.dop);
@@ -56,7 +64,7 @@ SJ_INLINE sj_side sj_side_to_build(const sj_exchange *exchange, const double row
 /* Fails the join if the route would replicate more of the side's rows than fit in memory. */
 void sj_exchange_check_replicas(const sj_exchange *exchange, sj_side side);
 
-/* Sends both sides. Rows with a NULL key are emitted here, if the route keeps them. */
+/* Sends both sides. False if the join has failed. */
 bool sj_exchange_send(sj_exchange *exchange);
 
 /* After sending along a scheduled route: weighs the virtual partitions, and makes the schedule. */

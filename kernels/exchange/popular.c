@@ -42,14 +42,13 @@ static void find_in_sample(const sj_planning *planning, sj_side side, double sha
                            sj_popular_list *list) {
     const sj_codec *codec = planning->codec;
     sj_arena *arena = planning->arena;
-    const size_t rows = codec->sources[side].rows, affordable = rows / ROWS_PER_SAMPLED;
+    const size_t rows = planning->rows[side], affordable = rows / ROWS_PER_SAMPLED;
     const double needed = HITS_AT_THRESHOLD / share;
     const size_t wanted = needed < (double)affordable ? (size_t)needed : affordable;
-    sj_encoder *encoder = sj_arena_allocate(arena, sizeof *encoder);
-    if (!encoder)
+    sj_side_sample taken;
+    if (!sj_sample_side(planning, side, sj_max(wanted, LEAST_SAMPLE), &taken))
         return;
-    const sj_sample sample =
-        sj_sample_take(encoder, codec, side, sj_max(wanted, LEAST_SAMPLE), arena);
+    const sj_sample sample = taken.all;
 
     sj_index index;
     size_t distinct = 0;

@@ -3,8 +3,8 @@
 #include "exchange/strategy.h"
 
 /* Lists the keys that the caller's statistics call popular on one side. */
-static void read_statistics(const sj_planning *planning, sj_side side, sj_route *route,
-                            sj_popular_list *list) {
+static void read_statistics(const sj_planning *planning, sj_side side, sj_popular_list *list,
+                            bool *has_null) {
     sj_codec codec;
     sj_encoder *encoder = sj_arena_allocate(planning->arena, sizeof *encoder);
     if (!encoder ||
@@ -17,24 +17,27 @@ static void read_statistics(const sj_planning *planning, sj_side side, sj_route 
     const double rows = (double)planning->rows[side] + 1;
     for (size_t row = 0, end = codec.sources[side].rows; row < end;) {
         const sj_batch listed = sj_encode(encoder, &codec, side, &row, end, false);
-        if (encoder->null_count)
-            route->nulls[side] = SJ_NULLS_KEPT;
+        *has_null |= encoder->null_count > 0;
         for (size_t i = 0; i < listed.count; i++)
             if (!codec.misfits || !codec.misfits[listed.rows[i]])
                 list->keys[list->count++] = (sj_popular_key){
-                    sj_code_at(listed.codes, i, codec.width), rows, side, route->dop};
+                    sj_code_at(listed.codes, i, codec.width), rows, side, planning->options->dop};
     }
 }
 
 void sj_plan_prpd(const sj_planning *planning, sj_route *route) {
     route->popular_rows = SJ_KEPT;
     sj_popular_list popular = {0};
-    if (planning->forecasting) { /* a forecast assumes that statistics have been collected */
+    /* A forecast assumes that statistics have been collected. */
+    bool nulls[2] = {planning->forecasting, planning->forecasting};
+    if (planning->forecasting)
         popular = sj_find_worth_spreading(planning);
-        route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] = SJ_NULLS_KEPT;
-    }
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
         if (planning->options->popular[side] && !planning->forecasting)
-            read_statistics(planning, side, route, &popular);
+            read_statistics(planning, side, &popular, &nulls[side]);
+    sj_merge_statistics(planning, &popular, nulls);
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        if (nulls[side])
+            route->nulls[side] = SJ_NULLS_KEPT;
     sj_route_set_popular(route, planning->codec, popular.keys, popular.count, planning->arena);
 }

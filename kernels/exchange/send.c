@@ -19,7 +19,8 @@ static void send_to(const sender *self, sj_batch batch, const uint32_t *destinat
 static void send_nulls(const sender *self, const uint32_t *rows, size_t n) {
     const sj_side side = self->origin.side;
     if (self->exchange->route.nulls[side] == SJ_NULLS_KEPT) {
-        sj_output_add_alone(&self->thread->output, side, rows, n);
+        sj_transport *transport = self->exchange->transport;
+        transport->keep(transport, self->thread, side, rows, n);
         self->stats->rows_in[side] += n;
         return;
     }
@@ -143,6 +144,8 @@ static void send_task(void *argument, unsigned index) {
     sj_transport *transport = exchange->transport;
     const sj_route *route = &exchange->route;
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
+        if (exchange->unsent[side])
+            continue;
         /* Opening serves all of the thread's workers, so it comes before any one's clock starts. */
         if (!transport->open(transport, &team->threads[index], side))
             return;
@@ -157,9 +160,5 @@ static void send_task(void *argument, unsigned index) {
 }
 
 bool sj_exchange_send(sj_exchange *exchange) {
-    if (!sj_job_step(&exchange->team->job, send_task, exchange))
-        return false;
-    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
-        exchange->delivered[side] = exchange->transport->deliver(exchange->transport, side);
-    return !sj_failed(&exchange->team->job.outcome);
+    return sj_job_step(&exchange->team->job, send_task, exchange);
 }

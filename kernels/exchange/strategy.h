@@ -2,7 +2,9 @@
 #pragma once
 
 #include "exchange/route.h"
+#include "join/rule.h"
 #include "keys/encode.h"
+#include "runtime/ranks.h"
 
 /* A key with many rows, counted exactly. */
 typedef struct {
@@ -15,8 +17,13 @@ typedef struct {
     const sj_codec *codec;
     const sj_options *options;
     sj_arena *arena;
-    uint64_t rows[2];
-    bool derived[2]; /* the side is the output of an earlier join */
+    uint64_t rows[2]; /* of all the workers */
+    bool derived[2];  /* the side is the output of an earlier join */
+    bool in_chain;    /* a later join can use the placement of this one's output */
+    sj_rule rule;
+    double row_bytes[2];  /* as they travel */
+    const size_t *shards; /* where each worker's left rows begin; NULL: at even distances */
+    sj_ranks *ranks;      /* over a network, where the codec has one worker's rows only */
     /* A forecast has exact counts of the heaviest keys, instead of rows to sample. */
     bool forecasting;
     const sj_counted_key *counted;
@@ -59,3 +66,21 @@ sj_popular_list sj_find_worth_spreading(const sj_planning *planning);
 
 /* Makes room for `more` keys at list->keys + list->count; false if the join has failed. */
 bool sj_popular_reserve(sj_popular_list *list, size_t more, sj_arena *arena);
+
+/* ---- Learning from all the workers (sampling.c) ----
+ *
+ * Over a network, every rank must make the same calls. */
+
+typedef struct {
+    /* In the workers' order. Over a network, a row's number is just its position in the batch. */
+    sj_sample all;
+    size_t *starts;  /* where each worker's rows begin in the batch, and then its count */
+    double *sampled; /* by worker: about how many rows were sampled, with or without a key */
+} sj_side_sample;
+
+/* Samples about `wanted` rows. False if the join has failed. */
+bool sj_sample_side(const sj_planning *planning, sj_side side, size_t wanted,
+                    sj_side_sample *sample);
+
+/* Adds what the other ranks were told: the popular keys, and on which sides NULL is popular. */
+void sj_merge_statistics(const sj_planning *planning, sj_popular_list *list, bool nulls[2]);

@@ -1,6 +1,5 @@
-/* The transport within one process. A sender copies its rows into blocks, and a receiver reads
- * those blocks where they lie. */
-#include "exchange/transport.h"
+#include "exchange/thread_transport.h"
+
 #include "payload/store.h"
 
 typedef struct {
@@ -36,27 +35,29 @@ static void send_rows(sj_transport *transport, const sj_thread *thread, sj_side 
     sj_partitioner_add(&self->partitioners[side][thread->index], batch, destinations);
 }
 
+static void keep_rows(sj_transport *transport, sj_thread *thread, sj_side side,
+                      const uint32_t *rows, size_t n) {
+    (void)transport;
+    sj_output_add_alone(&thread->output, side, rows, n);
+}
+
 static void close_side(sj_transport *transport, const sj_thread *thread, sj_side side) {
     sj_partitioner_finish(&((thread_transport *)transport)->partitioners[side][thread->index]);
 }
 
-static const sj_payload *deliver(sj_transport *transport, sj_side side) {
+const sj_payload *sj_transport_deliver(sj_transport *transport, sj_side side) {
     thread_transport *self = (thread_transport *)transport;
     sj_payload_store *store = &self->stores[side];
     return self->writers[side] && sj_payload_store_seal(store, &self->team->arena) ? &store->payload
                                                                                    : NULL;
 }
 
-static sj_partition receive(const sj_transport *transport, sj_side side, size_t destination) {
+sj_partition sj_transport_receive(const sj_transport *transport, sj_side side, size_t destination) {
     const thread_transport *self = (const thread_transport *)transport;
     return sj_team_partition(self->team, self->partitioners[side], destination);
 }
 
-static size_t count_rows(const sj_transport *transport, sj_side side, size_t destination) {
-    return sj_partition_rows(receive(transport, side, destination));
-}
-
-static void open_marks(sj_transport *transport, sj_side side) {
+void sj_transport_open_marks(sj_transport *transport, sj_side side) {
     thread_transport *self = (thread_transport *)transport;
     const size_t rows = self->team->codec->sources[side].rows;
     for (sj_marks *marks = self->reported[side]; marks < self->reported[side] + 2; marks++)
@@ -64,13 +65,13 @@ static void open_marks(sj_transport *transport, sj_side side) {
             sj_marks_clear(marks, 0, rows);
 }
 
-static void report(sj_transport *transport, sj_side side, const uint32_t *rows, size_t n,
-                   bool matched) {
+void sj_transport_report(sj_transport *transport, sj_side side, const uint32_t *rows, size_t n,
+                         bool matched) {
     sj_marks_set(&((thread_transport *)transport)->reported[side][matched], 0, rows, n);
 }
 
-static void merged_marks(const sj_transport *transport, sj_side side, bool matched, size_t first,
-                         size_t n, sj_mask *mask) {
+void sj_transport_merged_marks(const sj_transport *transport, sj_side side, bool matched,
+                               size_t first, size_t n, sj_mask *mask) {
     const sj_marks *reported = ((const thread_transport *)transport)->reported[side];
     sj_marks_read(&reported[true], first, n, mask);
     if (matched)
@@ -81,8 +82,7 @@ static void merged_marks(const sj_transport *transport, sj_side side, bool match
     sj_mask_and(mask, &missed_somewhere);
 }
 
-static const sj_transport FUNCTIONS = {open_side, send_rows,  close_side, deliver,     count_rows,
-                                       receive,   open_marks, report,     merged_marks};
+static const sj_transport FUNCTIONS = {open_side, send_rows, keep_rows, close_side};
 
 static void open_store(thread_transport *self, sj_side side) {
     sj_team *team = self->team;

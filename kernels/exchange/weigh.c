@@ -10,6 +10,8 @@
 #include <math.h>
 
 #include "exchange/exchange.h"
+#include "exchange/thread_transport.h"
+#include "join/local.h"
 
 enum {
     TRIAL_PROBES = 4 * SJ_BATCH,      /* a trial samples about this many of the probe rows */
@@ -39,8 +41,7 @@ typedef struct {
 } weighing;
 
 static sj_partition rows_of(const weighing *self, sj_side side, uint32_t partition) {
-    const sj_transport *transport = self->exchange->transport;
-    return transport->receive(transport, side, partition);
+    return sj_transport_receive(self->exchange->transport, side, partition);
 }
 
 /* The partition's output rows, extrapolated from a sample of its probe rows. */
@@ -96,11 +97,10 @@ static double median_rows(const sj_weight *weights, size_t count, sj_side side) 
 
 /* Fills in the input rows and the excess of the partitions from `begin` to `end - 1`. */
 static void count_input(weighing *self, uint32_t begin, uint32_t end) {
-    const sj_transport *transport = self->exchange->transport;
     double typical[2];
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         for (uint32_t p = begin; p < end; p++)
-            self->weights[p].rows[side] = (double)transport->count_rows(transport, side, p);
+            self->weights[p].rows[side] = (double)sj_partition_rows(rows_of(self, side, p));
         /* Too few neighbours say nothing of what is typical. */
         const bool too_few = end - begin < NEIGHBOURS / 4;
         typical[side] = too_few ? 0 : median_rows(self->weights + begin, end - begin, side);

@@ -132,7 +132,9 @@ static void add_chunks(sj_gatherer *gatherer, const sj_source *source, size_t co
 
 static void hold_inputs(const gathering *self, const size_t from[2], sj_owned_column *column) {
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
-        if (self->plan->imported && is_payload(from[side])) {
+        if (self->plan->owners[side] && is_payload(from[side])) {
+            column->held_owners[side] = sj_owned_column_share(self->plan->owners[side][from[side]]);
+        } else if (self->plan->imported && is_payload(from[side])) {
             column->held_inputs[side] = self->plan->payloads[side];
             column->held_columns[side] = from[side];
             sj_import_hold(self->plan->payloads[side], from[side]);

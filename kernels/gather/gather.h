@@ -32,6 +32,11 @@ typedef struct {
     size_t count;
     bool keep_order; /* the rows come in the left side's order, and those without one last */
     bool contiguous; /* a gathered column of fixed width must be one chunk */
+
+    /* By side, if its payload has arrived over a network: the table that this rank sent, and what
+     * holds each column's memory. */
+    const sj_input *sent[2];
+    sj_owned_column *const *owners[2];
 } sj_gather_plan;
 
 typedef struct {

@@ -68,6 +68,12 @@ SJ_INLINE uint64_t sj_load_of(const sj_worker_stats *worker) {
     return worker->rows_in[SJ_LEFT] + worker->rows_in[SJ_RIGHT] + worker->rows_out;
 }
 
+/* The bytes of a side's row in an exchange between threads: its code, its number and its payload.
+ */
+SJ_INLINE size_t sj_team_row_bytes(const sj_team *team, sj_side side) {
+    return sj_encoded_row_bytes(team->codec) + sj_payload_bytes(team->sink.payloads[side]);
+}
+
 /* A partitioner for each thread. Together they split one side. NULL if the join has failed. */
 sj_partitioner *sj_team_partitioners(sj_team *team);
 

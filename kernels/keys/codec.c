@@ -51,7 +51,8 @@ static bool init_fields(sj_codec *codec, const size_t *columns, sj_arena *arena)
         field->null_is_value = codec->goal.nulls_equal;
         for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
             sj_type_of(&inputs[side]->columns[field->column], &field->types[side]);
-            field->null_is_value &= sj_source_may_hold_nulls(&codec->sources[side], field->column);
+            field->null_is_value &= codec->goal.expects_nulls ||
+                                    sj_source_may_hold_nulls(&codec->sources[side], field->column);
         }
         if (!sj_types_reconcile(field->types))
             return sj_fail(

@@ -58,6 +58,7 @@ typedef struct {
     unsigned measure_above; /* measure only if the types take more bits than this */
     unsigned dense_bits;    /* the most bits for which an array beats a hash table */
     bool wants_records;     /* of the one side that is measured */
+    bool expects_nulls;     /* in every column, whether or not these inputs can hold any */
 } sj_codec_goal;
 
 typedef struct {

@@ -205,6 +205,10 @@ typedef struct {
      * exchange and into result->payloads. payloads[t] has those of table t's rows, end to end. */
     size_t payload_bytes;
     const void *const *payloads;
+
+    /* "adaptive": plan for workers whose links carry so many bits a second each way. Default: none
+     * within a process, and 10e9 over a network. */
+    double link_rate;
 } sj_options;
 
 typedef struct {
@@ -273,7 +277,7 @@ typedef struct {
     uint64_t replicated_rows; /* copies beyond the first */
     uint64_t comparisons;     /* buckets or codes examined by probes, plus keys verified */
     double overload;          /* the busiest worker's load over a perfectly even one */
-    size_t popular_keys;      /* under "adaptive", virtual partitions that were cut up */
+    size_t popular_keys;      /* or, under a schedule, virtual partitions that were cut up */
     size_t peak_bytes;
     double seconds;
     double serial_seconds; /* the part that no worker ran */
