@@ -1,4 +1,5 @@
-/* skewjoin-bench: checks the command line, runs what it asks for, and writes the result.
+/* skewjoin-bench and skewjoin-bench-mpi: check the command line, run what it asks for, and write
+ * the result.
  *
  * Each folder includes only those before it: support, cells, workloads, command_line, measure,
  * output, run. */
@@ -9,6 +10,7 @@
 #include "run/run.h"
 #include "support/allocator.h"
 #include "support/interruption.h"
+#include "support/ranks.h"
 #include "support/standard_output.h"
 
 enum { FIXED_L2 = 512 << 10, FIXED_L3 = 8 << 20 };
@@ -18,7 +20,8 @@ static sj_context *create_context(const options *given) {
     const sj_context_options settings = {.allocator = allocator_start(),
                                          .l2_bytes = fixed ? FIXED_L2 : 0,
                                          .l3_bytes = fixed ? FIXED_L3 : 0,
-                                         .pinned = true};
+                                         /* Ranks are placed by whatever starts them. */
+                                         .pinned = !ranks_network()};
     sj_context *context = NULL;
     sj_error error;
     if (sj_context_create(&settings, &context, &error) != SJ_OK)
@@ -33,6 +36,7 @@ static size_t measure(const options *given, const sweep *plan, sj_context *conte
     const size_t failures = plan->count ? run_sweep(plan, context, &results)
                                         : run_kernels(&results, sj_context_machine(context));
     record_close(&results);
+    interruption_on_any_rank(); /* no rank may end the run before the leader has written the file */
     return failures;
 }
 
@@ -49,9 +53,13 @@ static void refuse_sweep_flags(const options *given) {
 }
 
 int main(int argc, char **argv) {
+    ranks_start(&argc, &argv);
     (void)atexit(standard_output_check);
     const options given = options_parse(argc, argv);
     const bool kernels = given.preset && !given.preset->parts;
+    if (ranks_network() && (kernels || given.dump || given.lockstep))
+        die(EXIT_USAGE,
+            "--dump, --lockstep and the presets that time no joins need skewjoin-bench");
     if (kernels)
         refuse_sweep_flags(&given);
 

@@ -39,7 +39,9 @@ harness = static_library(
   'workloads/zipf.c',
   'command_line/options.c',
   'command_line/sweep.c',
+  'measure/across_ranks.c',
   'measure/figures.c',
+  'measure/following.c',
   'measure/gbench.cc',
   'measure/timing.c',
   'measure/trial.c',
@@ -61,12 +63,20 @@ harness = static_library(
   ],
   dependencies: harness_deps,
 )
-harness_dep = declare_dependency(
+on_any_ranks = declare_dependency(
   link_with: harness,
   include_directories: '.',
   dependencies: harness_deps,
 )
+harness_dep = declare_dependency(sources: files('support/ranks_none.c'), dependencies: on_any_ranks)
 bench = executable('skewjoin-bench', 'main.c', dependencies: harness_dep, install: true)
+if is_variable('skewjoin_mpi_dep')
+  harness_mpi_dep = declare_dependency(
+    sources: files('support/ranks_mpi.c'),
+    dependencies: [on_any_ranks, skewjoin_mpi_dep],
+  )
+  executable('skewjoin-bench-mpi', 'main.c', dependencies: harness_mpi_dep, install: true)
+endif
 
 benchmark(
   'probing',

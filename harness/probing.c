@@ -108,7 +108,8 @@ static void time_case(sj_context *context, const probing_case *what, uint32_t *c
     const sj_column columns[2] = {generate(what, SJ_LEFT, numbers[SJ_LEFT], LEFT_ROWS),
                                   generate(what, SJ_RIGHT, numbers[SJ_RIGHT], RIGHT_ROWS)};
     const oracle answers =
-        oracle_solve(numbers[SJ_LEFT], LEFT_ROWS, numbers[SJ_RIGHT], RIGHT_ROWS, RIGHT_ROWS, NULL);
+        oracle_solve((numbered_rows){numbers[SJ_LEFT], 0, LEFT_ROWS},
+                     (numbered_rows){numbers[SJ_RIGHT], 0, RIGHT_ROWS}, RIGHT_ROWS, NULL);
     const digest expected = oracle_answer(&answers, what->kind);
     const size_t bytes = (expected.rows + BATCH_ROWS) * sizeof(uint32_t);
     uint32_t *const out[2] = {must(malloc(bytes)), must(malloc(bytes))};

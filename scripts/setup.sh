@@ -1,5 +1,5 @@
-# Functions that install missing packages and build, for scripts/bench, scripts/test and
-# scripts/check-install.sh. Sourcing this file changes to the root of the checkout.
+# Functions that install missing packages and build, for the other shell scripts here. Sourcing this
+# file changes to the root of the checkout.
 # shellcheck shell=bash
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
@@ -10,6 +10,9 @@ BUILD_PACKAGES=(
     libbenchmark-dev libhwloc-dev libjansson-dev libjemalloc-dev libsimde-dev libxxhash-dev
     zlib1g-dev
 )
+
+# shellcheck disable=SC2034
+CLUSTER_PACKAGES=(hostname iproute2 libopenmpi-dev openmpi-bin util-linux)
 
 step() { printf '\n== %s\n' "$*"; }
 fail() { printf '%s\n' "$@" >&2; exit 2; }
@@ -61,7 +64,11 @@ make_environment() {
 build() {
     local folder=$1
     shift
-    [ -f "$folder/build.ninja" ] || quietly meson setup "$folder" "$@"
+    if [ ! -f "$folder/build.ninja" ]; then
+        quietly meson setup "$folder" "$@"
+    elif [[ $* == *-Dmpi=enabled* && ! -d $folder/kernels/mpi/libskewjoin-mpi.a.p ]]; then
+        quietly meson setup --wipe "$folder" "$@" # it was set up before MPI was installed
+    fi
     quietly ninja -C "$folder"
 }
 

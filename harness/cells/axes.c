@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "cells/key_types.h"
 
@@ -23,6 +24,11 @@ static const char *statistics_name(size_t index) {
     return index < SJ_COUNT(NAMES) ? NAMES[index] : NULL;
 }
 
+static const char *transport_name(size_t index) {
+    static const char *const NAMES[] = {"threads", "mpi", "emulated"};
+    return index < SJ_COUNT(NAMES) ? NAMES[index] : NULL;
+}
+
 const axis AXES[AXIS_COUNT] = {
     [AXIS_KEY] = {"key", VALUE_NAME, "int64", "type of the key", .own_names = key_type_name},
     [AXIS_GROUP_ROWS] = {"group-rows", VALUE_WHOLE, "1024",
@@ -32,7 +38,7 @@ const axis AXES[AXIS_COUNT] = {
     [AXIS_LAYOUT] = {"layout", VALUE_NAME, "spread", "key values and row order",
                      .own_names = layout_name},
     [AXIS_LEFT_ROWS] = {"left-rows", VALUE_WHOLE, "2M", "rows that hold the foreign key", 0,
-                        SJ_MAX_ROWS},
+                        (double)SJ_MAX_ROWS *SJ_MAX_DOP},
     [AXIS_RIGHT_ROWS] = {"right-rows", VALUE_WHOLE, "2M", "rows that it refers to", 1, INT32_MAX},
     [AXIS_DUPLICATES] = {"duplicates", VALUE_WHOLE, "1", "right rows for each key", 1, INT32_MAX},
     [AXIS_MATCH_RATE] = {"match-rate", VALUE_REAL, "1", "share of left keys that have a partner", 0,
@@ -54,6 +60,12 @@ const axis AXES[AXIS_COUNT] = {
                          .own_names = statistics_name},
     [AXIS_ROW_COST] = {"row-cost", VALUE_WHOLE, "0",
                        "rounds of dependent arithmetic for each output row", 0, 1e6},
+    [AXIS_TRANSPORT] = {"transport", VALUE_NAME, "threads",
+                        "what carries the rows; skewjoin-bench-mpi and scripts/cluster set it",
+                        .own_names = transport_name},
+    [AXIS_LINK] = {"link", VALUE_WHOLE, "0",
+                   "rate of each worker's link, such as 10gbit, for adaptive and the model", 0,
+                   1e15, .is_rate = true},
     [AXIS_THREADS] = {"threads", VALUE_WHOLE, NULL, "pinned threads (default: the cores allowed)",
                       1, SJ_MAX_THREADS},
     [AXIS_DOP] = {"dop", VALUE_WHOLE, NULL, "workers (default: the threads)", 1, SJ_MAX_DOP},
@@ -65,6 +77,7 @@ const axis AXES[AXIS_COUNT] = {
 };
 
 static const char SIZE_SUFFIXES[] = "KMG";
+static const char *const RATE_UNITS[] = {"bit", "kbit", "mbit", "gbit", "tbit"};
 
 const char *axis_name(const axis *self, size_t index) {
     return self->own_names ? self->own_names(index) : sj_name(self->library_names, index);
@@ -82,9 +95,24 @@ static bool parse_name(const axis *self, const char *text, double *value, sj_err
     return false;
 }
 
+static bool parse_rate(const axis *self, const char *text, double *value, sj_error *error) {
+    char *unit = NULL;
+    const double number = strtod(text, &unit) + 0.0;
+    for (size_t i = 0; unit != text && i < SJ_COUNT(RATE_UNITS); i++) {
+        *value = round(number * pow(1000, (double)i));
+        if ((!*unit || strcasecmp(unit, RATE_UNITS[i]) == 0) && *value >= 0 && *value <= self->most)
+            return true;
+    }
+    sj_refuse(error, SJ_INVALID, "--%s: \"%.100s\" is not a rate such as 200mbit or 10gbit",
+              self->flag, text);
+    return false;
+}
+
 bool axis_parse(const axis *self, const char *text, double *value, sj_error *error) {
     if (self->kind == VALUE_NAME)
         return parse_name(self, text, value, error);
+    if (self->is_rate)
+        return parse_rate(self, text, value, error);
     const bool whole = self->kind == VALUE_WHOLE;
     char *end = NULL;
     *value = strtod(text, &end) + 0.0; /* -0 becomes 0 */
@@ -105,6 +133,13 @@ short_text axis_format(const axis *self, double value) {
     short_text out;
     if (self->kind == VALUE_NAME) {
         (void)snprintf(out.text, sizeof out.text, "%s", axis_name(self, (size_t)value));
+        return out;
+    }
+    if (self->is_rate && value > 0) {
+        size_t unit = 0;
+        for (; unit + 1 < SJ_COUNT(RATE_UNITS) && fmod(value, 1000) == 0; unit++)
+            value /= 1000;
+        (void)snprintf(out.text, sizeof out.text, "%.15g%s", value, RATE_UNITS[unit]);
         return out;
     }
     /* Only axes with a range as large as a table's row count are printed with K, M or G. */

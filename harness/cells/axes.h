@@ -27,6 +27,8 @@ typedef enum {
     AXIS_PLACED_BY,
     AXIS_STATISTICS,
     AXIS_ROW_COST,
+    AXIS_TRANSPORT,
+    AXIS_LINK,
     AXIS_THREADS,
     AXIS_DOP,
     AXIS_ALGORITHM,
@@ -42,6 +44,9 @@ typedef enum { LAYOUT_SPREAD, LAYOUT_DENSE, LAYOUT_SORTED } layout;
 typedef enum { CHAIN_NONE, CHAIN_SAME_KEY, CHAIN_PADDED } chain_shape;
 typedef enum { STATISTICS_EXACT, STATISTICS_NONE } statistics;
 
+/* What carries the rows. Emulated hosts are those of scripts/cluster, and use MPI too. */
+typedef enum { TRANSPORT_THREADS, TRANSPORT_MPI, TRANSPORT_EMULATED } transport;
+
 typedef enum { VALUE_NAME, VALUE_WHOLE, VALUE_REAL } value_kind;
 
 typedef struct {
@@ -52,6 +57,7 @@ typedef struct {
     double least, most;     /* the range of a number */
     sj_names library_names; /* for VALUE_NAME, unless there is `own_names` */
     const char *(*own_names)(size_t index);
+    bool is_rate; /* in bits a second, and written as tc does: 200mbit */
 } axis;
 
 extern const axis AXES[AXIS_COUNT];
@@ -63,6 +69,16 @@ typedef struct {
     const char *scenario;    /* or NULL */
     uint64_t seed;
 } cell;
+
+enum { MOST_JOINS = 2 };
+
+SJ_INLINE size_t cell_join_count(const cell *self) {
+    return self->at[AXIS_CHAIN] == CHAIN_NONE ? 1 : MOST_JOINS;
+}
+
+SJ_INLINE bool cell_crosses_ranks(const cell *self) {
+    return self->at[AXIS_TRANSPORT] != TRANSPORT_THREADS;
+}
 
 typedef struct {
     char text[48];

@@ -17,6 +17,12 @@ static const preset_part FULL[] = {
     {0},
 };
 
+static const preset_part CLUSTER[] = {
+    {.flags = "--hot-fraction 0,0.25,0.5,0.75"},
+    {.flags = "--null-fraction 0.25,0.5,0.75"},
+    {0},
+};
+
 static const preset_part CI[] = {
     {.flags = "--join left --skew 0,1.25 --null-fraction 0,0.75"},
     {.flags = "--join full --hot-fraction 0.75 --match-rate 0.5 --duplicates 4 --key int32,uuid"},
@@ -83,6 +89,10 @@ static const preset PRESETS[] = {
     {"full", "every strategy, with hot keys and skew on both sides too", 3,
      "--payload 32 --dop 1,2,4,64,256 --strategy naive,hybrid,remapped,split,prpd,adaptive,shared",
      .parts = FULL},
+    {"cluster", "one popular key, and NULLs, at sizes that suit slow links", 3,
+     "--left-rows 4M --right-rows 256K --join left --payload 32 --dop 8 --strategy "
+     "naive,hybrid,remapped,adaptive",
+     .parts = CLUSTER},
     {"ci", "small, with the same counted figures on every machine", 1,
      "--left-rows 256K --right-rows 64K --threads 1 --dop 4,32 --strategy "
      "naive,hybrid,remapped,split,broadcast,prpd,adaptive,shared",

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "support/ranks.h"
+
 enum {
     FLAG_AXIS = 256,
     FLAG_PRESET = FLAG_AXIS + AXIS_COUNT,
@@ -90,6 +92,7 @@ static void print_help(void) {
         "  skewjoin-bench --preset quick --out run.json && skewjoin report run.json --out plots\n"
         "  skewjoin-bench --hot-fraction 0,0.75 --dop 4,64\n"
         "  skewjoin-bench --scenario hybrid-chain --explain\n"
+        "  mpirun -n 8 skewjoin-bench-mpi --preset cluster --link 10gbit\n"
         "  skewjoin-bench --join left --null-fraction 0.75 --dop 2 --row-cost 200\n"
         "  skewjoin-bench --strategy shared --left-rows 32M --right-rows 1M --algorithm "
         "hash,radix\n\n"
@@ -166,6 +169,7 @@ options options_parse(int argc, char **argv) {
     memcpy(flags + AXIS_COUNT, OTHER_FLAGS, sizeof OTHER_FLAGS);
 
     options self = {.seed = 1};
+    opterr = ranks_is_leader();
     for (int flag; (flag = getopt_long(argc, argv, "h", flags, NULL)) != -1;)
         apply_flag(&self, flag);
     if (optind < argc)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "support/ranks.h"
 #include "workloads/workload.h"
 
 enum { MOST_VALUES = 256, MOST_CELLS = 100000 };
@@ -55,7 +56,13 @@ static void check_cell(const cell *self, size_t available) {
          self->at[AXIS_PLACED_BY] > 0))
         die(EXIT_USAGE,
             "--chain takes --join inner or left, and neither --row-cost nor --placed-by");
-    const double needed = workload_bytes(self);
+    if (cell_crosses_ranks(self) != (ranks_network() != NULL))
+        die(EXIT_USAGE, "--transport %s needs %s",
+            axis_format(&AXES[AXIS_TRANSPORT], self->at[AXIS_TRANSPORT]).text,
+            ranks_network() ? "skewjoin-bench" : "skewjoin-bench-mpi");
+    if (self->at[AXIS_LEFT_ROWS] > (double)SJ_MAX_ROWS * ranks_count())
+        die(EXIT_USAGE, "--left-rows: a process takes at most %u rows", SJ_MAX_ROWS);
+    const double needed = workload_bytes(self) / ranks_count();
     if (needed > (double)available)
         die(EXIT_USAGE,
             "--left-rows %s with --right-rows %s%s needs about %.1f GiB of memory, and %.1f GiB "
@@ -83,6 +90,28 @@ static cell cell_at(const value_list *lists, size_t index, unsigned cores) {
     return self;
 }
 
+/* Across ranks, each rank is one worker, and `shared` cannot run. A preset gives way to that, and
+ * the user's own flags must agree with it. False if the part has nothing left to run. */
+static bool fit_to_ranks(const options *given, const preset_part *part, value_list *lists) {
+    value_list *dops = &lists[AXIS_DOP], *strategies = &lists[AXIS_STRATEGY];
+    if (given->lists[AXIS_DOP] && (dops->count > 1 || dops->values[0] != ranks_count()))
+        die(EXIT_USAGE, "--dop must be the number of ranks, which is %u", ranks_count());
+    *dops = (value_list){{ranks_count()}, 1};
+    if (!given->lists[AXIS_TRANSPORT])
+        lists[AXIS_TRANSPORT] = (value_list){{TRANSPORT_MPI}, 1};
+    if (!lists[AXIS_THREADS].count)
+        lists[AXIS_THREADS] = (value_list){{1}, 1};
+    size_t kept = 0;
+    for (size_t i = 0; i < strategies->count; i++)
+        if (strcmp(axis_name(&AXES[AXIS_STRATEGY], (size_t)strategies->values[i]), "shared") != 0)
+            strategies->values[kept++] = strategies->values[i];
+        else if (given->lists[AXIS_STRATEGY])
+            die(EXIT_USAGE, "--strategy shared needs shared memory, which ranks do not have");
+    strategies->count = kept;
+    /* A scenario's serial run would be just another of its parallel ones. */
+    return kept && !(given->preset && given->preset->scenario && strstr(part->flags, "--dop"));
+}
+
 static void add_part(sweep *self, const options *given, const preset_part *part, unsigned cores) {
     value_list lists[AXIS_COUNT] = {0};
     for (axis_id id = 0; id < AXIS_COUNT; id++)
@@ -91,10 +120,14 @@ static void add_part(sweep *self, const options *given, const preset_part *part,
     apply_preset_flags(given->preset ? given->preset->common : "", lists);
     apply_preset_flags(part->flags, lists);
 
-    size_t product = 1;
-    for (axis_id id = 0; id < AXIS_COUNT; id++) {
+    for (axis_id id = 0; id < AXIS_COUNT; id++)
         if (given->lists[id])
             parse_list(&AXES[id], given->lists[id], &lists[id]);
+    if (ranks_network() && !fit_to_ranks(given, part, lists))
+        return;
+
+    size_t product = 1;
+    for (axis_id id = 0; id < AXIS_COUNT; id++) {
         product *= sj_max(lists[id].count, 1);
         if (self->count + product > MOST_CELLS)
             die(EXIT_USAGE, "--%s takes the sweep past %d cells", AXES[id].flag, MOST_CELLS);
@@ -144,6 +177,9 @@ sweep sweep_plan(const options *given, const sj_machine *machine) {
             add_part(&self, given, part, machine->default_threads);
     }
 
+    if (!self.count && !given->name_count)
+        die(EXIT_USAGE,
+            "none of these cells can run across ranks; choose an exchange with --strategy");
     if (!self.count)
         die(EXIT_USAGE, "--name: no cell has that name; --list gives them");
     const size_t available = sj_available_memory();

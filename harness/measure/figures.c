@@ -24,12 +24,31 @@ double worker_seconds(const trial *self, const join_history *join, size_t worker
     return median_of(seconds, self->kept);
 }
 
+/* In one process, a worker's counts include the rows that it sends to itself. They are taken to be
+ * an even share. */
+static uint64_t link_bytes_of(const trial *measured, const sj_stats *stats) {
+    uint64_t most = 0;
+    for (const sj_worker_stats *worker = stats->workers; worker < stats->workers + stats->dop;
+         worker++)
+        most = sj_max(most, sj_max(worker->bytes_sent, worker->bytes_received));
+    return cell_crosses_ranks(measured->shape) || !most ? most : most - most / stats->dop;
+}
+
+static double link_seconds_of(const trial *measured, uint64_t bytes) {
+    const double rate = measured->shape->at[AXIS_LINK];
+    return rate > 0 ? 8 * (double)bytes / rate : NAN;
+}
+
 static void add_times(figures *sum, const trial *measured, const join_history *join) {
+    const double link = link_seconds_of(measured, link_bytes_of(measured, &join->stats));
+    /* Across ranks, there is no model without the rate of the links. */
+    const bool has_model =
+        join->stats.exchanged && !(cell_crosses_ranks(measured->shape) && isnan(link));
     const double serial = median_of(join->serial_seconds, measured->kept);
-    sum->modelled_seconds += join->stats.exchanged ? serial : NAN;
+    sum->modelled_seconds += has_model ? serial : NAN;
     sum->work_seconds += serial;
     for (size_t task = 0; task < SJ_COUNT(MODEL_TASKS); task++) {
-        double slowest = 0;
+        double slowest = task == 0 ? fmax(link, 0) : 0;
         for (size_t worker = 0; worker < join->stats.dop; worker++) {
             const double seconds = worker_seconds(measured, join, worker, MODEL_TASKS[task].first,
                                                   MODEL_TASKS[task].last);
@@ -55,10 +74,12 @@ figures figures_of(const trial *measured) {
         sum.replicated_rows += join->stats.replicated_rows;
         for (size_t worker = 0; worker < join->stats.dop; worker++)
             sum.exchanged_bytes += join->stats.workers[worker].bytes_received;
+        sum.link_bytes += link_bytes_of(measured, &join->stats);
         sum.comparisons += join->stats.comparisons;
         sum.exchanges += count_exchanges(&join->stats, 1);
         if (measured->kept)
             add_times(&sum, measured, join);
     }
+    sum.link_seconds = link_seconds_of(measured, sum.link_bytes);
     return sum;
 }

@@ -9,7 +9,8 @@ typedef struct {
 } model_task;
 
 /* The time model: a join takes its serial time, plus the slowest worker's time in each of these
- * tasks. Returns NULL past the last task. Result files list the tasks, for the report to read. */
+ * tasks. The first, the exchange, takes at least as long as the busiest link does. Returns NULL
+ * past the last task. Result files list the tasks, for the report to read. */
 const model_task *model_task_at(size_t index);
 
 typedef struct {
@@ -18,6 +19,9 @@ typedef struct {
     size_t exchanges;
     double work_seconds;     /* of all workers together */
     double modelled_seconds; /* with a core for each worker; NaN where there is no model */
+    uint64_t
+        link_bytes; /* through the busiest link in its busier direction, summed over the joins */
+    double link_seconds; /* for those bytes at the rate of --link; NaN without one */
 } figures;
 
 figures figures_of(const trial *measured);

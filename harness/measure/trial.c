@@ -6,8 +6,10 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "measure/across_ranks.h"
 #include "support/fatal.h"
 #include "support/interruption.h"
+#include "support/ranks.h"
 #include "workloads/payloads.h"
 
 /* --row-cost stands for a query's work on each output row. Each round of arithmetic depends on the
@@ -31,22 +33,23 @@ static bool not_interrupted(void *state) {
 }
 
 static void run_chain(trial *self, sj_options options) {
-    static const sj_column ONE_NULL = {"n", 1, .values = NULL};
-    static const sj_input JUST_NULL = {&ONE_NULL, 1, 1};
     static const size_t COLUMNS[MOST_KEY_COLUMNS] = {0, 1};
     static const sj_key_source OF_LEFT[] = {{0, 0}, {0, 1}}, OF_RIGHT[] = {{1, 0}, {1, 1}};
     const workload_side *sides = self->data->sides;
     const size_t keys = sides[SJ_LEFT].input.keys;
-    const sj_input *popular = options.popular[SJ_LEFT];
+    const sj_input *popular = workload_popular_in_output(self->shape, options.popular[SJ_LEFT]);
     sj_input tables[] = {sides[0].input, sides[1].input, sides[2].input};
-    sj_step steps[] = {
-        {options.kind, false, keys, OF_LEFT, COLUMNS, {popular, options.popular[SJ_RIGHT]}},
-        {options.kind, false, keys, OF_RIGHT, COLUMNS, {popular, NULL}}};
+    sj_step steps[] = {{options.kind,
+                        false,
+                        keys,
+                        OF_LEFT,
+                        COLUMNS,
+                        {options.popular[SJ_LEFT], options.popular[SJ_RIGHT]}},
+                       {options.kind, false, keys, OF_RIGHT, COLUMNS, {popular, NULL}}};
     const sj_key_source reference = {1, keys};
     if (self->shape->at[AXIS_CHAIN] == CHAIN_PADDED) {
         tables[1].keys++;
-        steps[1] = (sj_step){options.kind, false,   1,
-                             &reference,   COLUMNS, {popular ? &JUST_NULL : NULL, NULL}};
+        steps[1] = (sj_step){options.kind, false, 1, &reference, COLUMNS, {popular, NULL}};
     }
     options.kind = SJ_JOIN_INNER;
     options.popular[SJ_LEFT] = options.popular[SJ_RIGHT] = NULL;
@@ -68,23 +71,31 @@ static double run_once(trial *self, bool profile) {
         .popular = {informed ? &sides[SJ_LEFT].popular : NULL,
                     informed ? &sides[SJ_RIGHT].popular : NULL},
         .placed_by = (size_t)at[AXIS_PLACED_BY],
-        .profile = profile,
+        .profile = profile && !cell_crosses_ranks(self->shape),
         .on_pairs = at[AXIS_ROW_COST] > 0 && !profile ? spend_row_cost : NULL,
         .on_tick = not_interrupted,
         .state = self,
         .payload_bytes = (size_t)at[AXIS_PAYLOAD],
         .payloads = self->data->payloads,
+        .link_rate = at[AXIS_LINK],
     };
-    const double began = sj_now();
-    /* The remaining runs are skipped, but their time must still be positive. */
-    if (!trial_verified(self) || interruption_signal())
+    /* The remaining runs are skipped, but their time must still be positive. Any ranks start
+     * together from here. */
+    if (interruption_on_any_rank() || !trial_verified(self))
         return 1e-9;
-    if (self->join_count > 1)
+    const double began = sj_now();
+    if (cell_crosses_ranks(self->shape))
+        self->pending =
+            across_ranks_join(self->context, self->data, self->shape, &options, &self->error);
+    else if (self->join_count > 1)
         run_chain(self, options);
     else
         sj_join(self->context, &sides[SJ_LEFT].input, &sides[SJ_RIGHT].input, &options,
                 &self->pending, &self->error);
-    return sj_now() - began;
+    const double seconds = sj_now() - began;
+    if (self->pending && cell_crosses_ranks(self->shape))
+        across_ranks_complete(self->pending);
+    return seconds;
 }
 
 static double run(void *state) {
@@ -109,8 +120,15 @@ static void keep_stats(trial *self) {
         self->kept++;
 }
 
+static void release_pending(trial *self) {
+    if (self->pending)
+        (cell_crosses_ranks(self->shape) ? across_ranks_release : sj_result_release)(self->pending);
+    self->pending = NULL;
+}
+
 static void check(void *state) {
     trial *self = state;
+    interruption_on_any_rank(); /* so that the leader does not take a cancelled run for a failure */
     if (!self->pending)
         return;
     const digest expected =
@@ -123,19 +141,19 @@ static void check(void *state) {
                   " with %016" PRIx64,
                   self->found.rows, self->found.checksum, expected.rows, expected.checksum);
     const size_t width = (size_t)self->shape->at[AXIS_PAYLOAD];
-    const uint64_t wrong = width && trial_verified(self) ? payloads_wrong(self->pending, width) : 0;
+    uint64_t wrong = width && trial_verified(self) ? payloads_wrong(self->pending, width) : 0;
+    ranks_combine(RANKS_SUM, &wrong, 1);
     if (wrong)
         sj_refuse(&self->error, SJ_INVALID,
                   "wrong result: %" PRIu64 " payloads are not those of their rows", wrong);
     keep_stats(self);
-    sj_result_release(self->pending);
-    self->pending = NULL;
+    release_pending(self);
 }
 
 gbench_case trial_start(trial *self, const cell *shape, const workload *data, sj_context *context,
                         unsigned repetitions) {
     *self = (trial){.shape = shape, .data = data, .context = context, .repetitions = repetitions};
-    self->join_count = shape->at[AXIS_CHAIN] == CHAIN_NONE ? 1 : MOST_JOINS;
+    self->join_count = cell_join_count(shape);
     cell_name(shape, self->name, sizeof self->name);
     for (join_history *join = self->joins; join < self->joins + self->join_count; join++) {
         join->workers =
@@ -154,7 +172,7 @@ const sj_stats *trial_profile(trial *self) {
 }
 
 void trial_release(trial *self) {
-    sj_result_release(self->pending);
+    release_pending(self);
     for (size_t j = 0; j < self->join_count; j++) {
         free(self->joins[j].workers);
         free(self->joins[j].serial_seconds);

@@ -5,8 +5,6 @@
 #include "measure/timing.h"
 #include "workloads/workload.h"
 
-enum { MOST_JOINS = 2 };
-
 /* The statistics of one of a cell's joins, from the last run of each repetition. */
 typedef struct {
     sj_stats stats;           /* of the last run */

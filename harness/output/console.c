@@ -9,11 +9,13 @@
 #include "base/clock.h"
 #include "support/fatal.h"
 #include "support/interruption.h"
+#include "support/ranks.h"
 #include "support/standard_output.h"
 
+enum { LINK_WIDTH = 10 };
 #define LOGGED_PROGRESS_SECONDS 15.0
 #define SCENARIO_ROW "%-17s %10s %-8s %8s %8s %9s %11s %12s  %s\n"
-#define SWEEP_ROW "%11s %7s %11s %9s %10s %12s  %s\n"
+#define SWEEP_ROW "%11s %7s %11s %*s%9s %10s %12s  %s\n"
 
 /* A number roughly in proportion to a cell's time, for the estimate of the time left. */
 static double work_of(const cell *shape) {
@@ -44,6 +46,7 @@ static void size_columns(console *self) {
     }
     for (const cell *shape = first; shape < first + self->plan->count; shape++) {
         self->work += work_of(shape);
+        self->link_width = shape->at[AXIS_LINK] > 0 ? LINK_WIDTH : self->link_width;
         if (shape->part->label)
             self->label_width =
                 (int)sj_max((size_t)self->label_width, strlen(shape->part->label) + 1);
@@ -64,7 +67,8 @@ static void print_axes(const console *self, const cell *shape, bool names) {
 
 void console_open(console *self, const sweep *plan, const sj_machine *machine,
                   unsigned repetitions) {
-    *self = (console){.plan = plan, .began = sj_now(), .terminal = isatty(STDERR_FILENO)};
+    *self = (console){
+        .plan = plan, .began = sj_now(), .terminal = ranks_is_leader() && isatty(STDERR_FILENO)};
     self->last_report = self->began;
     self->seconds = must(calloc(plan->count, sizeof *self->seconds));
     size_columns(self);
@@ -73,13 +77,18 @@ void console_open(console *self, const sweep *plan, const sj_machine *machine,
            plan->count, repetitions);
     int column = printf("Fixed:");
     for (axis_id id = 0; id < AXIS_COUNT; id++) {
-        if (self->widths[id])
+        if (self->widths[id] ||
+            ((id == AXIS_TRANSPORT || id == AXIS_LINK) && plan->cells->at[id] == 0))
             continue;
         if (column > 76)
             column = printf("\n      ");
         column += printf(" %s=%s", AXES[id].flag, axis_format(&AXES[id], plan->cells->at[id]).text);
     }
     puts("\n");
+    if (plan->cells->at[AXIS_TRANSPORT] == TRANSPORT_EMULATED)
+        printf(
+            "Times are measured on emulated links of %s. The hosts share this machine's cores.\n\n",
+            axis_format(&AXES[AXIS_LINK], plan->cells->at[AXIS_LINK]).text);
     if (plan->cells->scenario) {
         puts("Work is the workers' measured time, summed. Exchanges, overload and comparisons are "
              "counted.\n");
@@ -88,10 +97,11 @@ void console_open(console *self, const sweep *plan, const sj_machine *machine,
                "comparisons", "check");
     } else {
         print_axes(self, NULL, false);
-        printf("%11s %7s %11s %9s %10s %12s\n", "measured", "", "modelled", "counted", "counted",
-               "counted");
+        printf("%11s %7s %11s %*s%9s %10s %12s\n", "measured", "", "modelled", self->link_width,
+               self->link_width ? "modelled " : "", "counted", "counted", "counted");
         print_axes(self, NULL, true);
-        printf(SWEEP_ROW, "median ms", "range", "ms", "overload", "copies", "output rows", "check");
+        printf(SWEEP_ROW, "median ms", "range", "ms", self->link_width,
+               self->link_width ? "link ms " : "", "overload", "copies", "output rows", "check");
     }
     console_progress(self);
 }
@@ -123,8 +133,9 @@ static void print_scenario(console *self, const trial *measured, const timing *t
                            const figures *sum) {
     const sj_stats *stats = &sum->worst->stats;
     const bool modelled =
-        stats->exchanged &&
-        stats->dop > sj_min(stats->threads, sj_context_machine(measured->context)->cpus);
+        stats->exchanged && !cell_crosses_ranks(measured->shape) &&
+        (measured->shape->at[AXIS_LINK] > 0 ||
+         stats->dop > sj_min(stats->threads, sj_context_machine(measured->context)->cpus));
     const double seconds = modelled ? sum->modelled_seconds : timed->median;
     self->seconds[measured->shape - self->plan->cells] = seconds;
     short_text overloads;
@@ -152,7 +163,8 @@ void console_row(console *self, const trial *measured, const timing *timed) {
     else
         printf(SWEEP_ROW, number("%.3f", timed->median * 1e3).text,
                number("%.0f%%", (timed->most - timed->least) / timed->median * 100).text,
-               number("%.3f", sum.modelled_seconds * 1e3).text,
+               number("%.3f", sum.modelled_seconds * 1e3).text, self->link_width,
+               self->link_width ? number("%.1f ", sum.link_seconds * 1e3).text : "",
                number("%.2f", stats->exchanged ? stats->overload : NAN).text,
                number("%.0f", (double)sum.replicated_rows).text,
                number("%.0f", (double)measured->found.rows).text, "ok");
@@ -163,7 +175,8 @@ void console_row(console *self, const trial *measured, const timing *timed) {
 void console_progress(console *self) {
     standard_output_flush();
     const double now = sj_now();
-    if (!self->terminal && now - self->last_report < LOGGED_PROGRESS_SECONDS)
+    if (!ranks_is_leader() ||
+        (!self->terminal && now - self->last_report < LOGGED_PROGRESS_SECONDS))
         return;
     self->last_report = now;
     clear_progress(self);

@@ -8,6 +8,7 @@ typedef struct {
     const sweep *plan;
     int widths[AXIS_COUNT]; /* 0: the axis is fixed, and stated once. -1: it has no column. */
     int label_width;
+    int link_width; /* of the column of link times; 0 if no cell has a link */
     double began, last_report;
     double work, work_done;
     size_t cells_done;

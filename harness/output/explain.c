@@ -103,6 +103,10 @@ static void print_diagnosis(const sj_stats *join) {
     printf("  Diagnosis: the workers are %s", skew < 15 ? "balanced" : "unbalanced");
     if (skew < 15 && join->overload > 1.2)
         printf(", but copies add to every one's load");
+    if (!join->profile) {
+        puts(".");
+        return;
+    }
     puts(join->profile->findings ? ". In the data:" : ", and nothing in the data stands out.");
     for (sj_finding finding = 0; sj_finding_text(finding); finding++)
         if (join->profile->findings >> finding & 1)
@@ -117,7 +121,8 @@ void explain(const sj_stats *joins, size_t count, sj_kind kind) {
         for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
             if (joins[index].exchanges[side])
                 print_exchange(&joins[index], side, ++exchange);
-        print_keys(&joins[index]);
+        if (joins[index].profile) /* which needs all the keys in one process */
+            print_keys(&joins[index]);
         print_diagnosis(&joins[index]);
     }
     putchar('\n');

@@ -35,7 +35,9 @@ static json_t *describe_run(const trial *self, const figures *sum) {
     const sj_machine *machine = sj_context_machine(self->context);
     const sj_stats *stats = &sum->worst->stats;
     json_t *cpus = json_array(), *overloads = json_array();
-    for (size_t thread = 0; thread < sj_min(stats->threads, machine->cpus); thread++)
+    const size_t pinned =
+        cell_crosses_ranks(self->shape) ? 0 : sj_min(stats->threads, machine->cpus);
+    for (size_t thread = 0; thread < pinned; thread++)
         json_array_append_new(cpus, json_integer(machine->places[thread].cpu));
     for (size_t j = 0; j < self->join_count; j++)
         json_array_append_new(overloads, json_real(self->joins[j].stats.overload));
@@ -60,6 +62,10 @@ void describe_join_entries(const trial *measured, const timing *timed) {
                   "modelled_time",
                   isnan(sum.modelled_seconds) ? json_null() : json_real(sum.modelled_seconds * 1e3),
                   "verified", trial_verified(measured)));
+    if (cell_crosses_ranks(measured->shape) || !isnan(sum.link_seconds))
+        record_describe(
+            timed, json_pack("{sI so*}", "link_bytes", (json_int_t)sum.link_bytes, "link_time",
+                             isnan(sum.link_seconds) ? NULL : json_real(sum.link_seconds * 1e3)));
     if (!trial_verified(measured))
         record_describe(timed, json_pack("{sb ss}", "error_occurred", true, "error_message",
                                          measured->error.message));

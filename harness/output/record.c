@@ -8,6 +8,7 @@
 #include "output/out_file.h"
 #include "support/allocator.h"
 #include "support/interruption.h"
+#include "support/ranks.h"
 
 enum { FORMAT = 1 };
 #define JSON_STYLE (JSON_COMPACT | JSON_REAL_PRECISION(9))
@@ -72,7 +73,7 @@ static json_t *describe_model_tasks(void) {
 }
 
 void record_open(record *self, const options *given, const sj_machine *machine) {
-    if (given->out)
+    if (given->out && ranks_is_leader())
         out_file_check(given->out);
     *self = (record){given, must(describe_machine(given, machine)), must(json_array()), 0};
     json_object_set_new(self->context, "axes", must(describe_axes()));

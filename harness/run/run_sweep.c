@@ -1,11 +1,13 @@
 /* Running the sweep: generates one workload at a time, and times the cells that use it. */
 #include <stdlib.h>
 
+#include "measure/following.h"
 #include "output/console.h"
 #include "output/explain.h"
 #include "output/join_entries.h"
 #include "run/run.h"
 #include "support/interruption.h"
+#include "support/ranks.h"
 
 typedef struct {
     sj_context *context;
@@ -28,15 +30,23 @@ static void run_interleaved(runner *self, const cell *cells, size_t count, const
     for (size_t i = 0; i < count; i++)
         cases[i] = trial_start(&trials[i], &cells[i], data, self->context,
                                self->results->given->repetitions);
-    const bool finished = record_time(self->results, cases, count, timings);
+    bool finished = false;
+    if (ranks_is_leader()) {
+        gbench_case *led = lead_cases(cases, count);
+        finished = record_time(self->results, led, count, timings);
+        dismiss_followers(led);
+    } else {
+        follow_cases(cases);
+    }
+    const bool explains = self->results->given->explain && !interruption_on_any_rank();
     for (size_t i = 0; i < count; i++) {
         if (finished) {
             describe_join_entries(&trials[i], &timings[i]);
             console_row(&self->screen, &trials[i], &timings[i]);
-            if (self->results->given->explain)
-                explain_trial(&trials[i]);
-            self->failures += !trial_verified(&trials[i]);
         }
+        if (explains)
+            explain_trial(&trials[i]);
+        self->failures += finished && !trial_verified(&trials[i]);
         trial_release(&trials[i]);
     }
     console_progress(&self->screen);
@@ -48,14 +58,14 @@ static void run_interleaved(runner *self, const cell *cells, size_t count, const
 size_t run_sweep(const sweep *plan, sj_context *context, record *results) {
     runner self = {.context = context, .results = results};
     console_open(&self.screen, plan, sj_context_machine(context), results->given->repetitions);
-    for (size_t first = 0; first < plan->count && !interruption_signal();) {
+    for (size_t first = 0; first < plan->count && !interruption_on_any_rank();) {
         /* The context keeps memory from earlier joins. Free it if this workload needs the room. */
-        if (workload_bytes(&plan->cells[first]) > (double)sj_available_memory())
+        if (workload_bytes(&plan->cells[first]) / ranks_count() > (double)sj_available_memory())
             sj_context_trim(context);
         workload data;
         workload_generate(&data, &plan->cells[first]);
         const size_t end = sweep_next_change(plan, first, AXIS_JOIN);
-        while (first < end && !interruption_signal()) {
+        while (first < end && !interruption_on_any_rank()) {
             const size_t next = sweep_next_change(plan, first, AXIS_ALGORITHM);
             run_interleaved(&self, &plan->cells[first], next - first, &data);
             first = next;

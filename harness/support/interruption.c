@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-#include "base/base.h"
+#include "support/ranks.h"
 
 static atomic_int noted_signal;
 
@@ -14,6 +14,14 @@ void interruption_note(int number) {
 
 int interruption_signal(void) {
     return noted_signal;
+}
+
+int interruption_on_any_rank(void) {
+    uint64_t number = (uint64_t)noted_signal;
+    ranks_combine(RANKS_MAX, &number, 1);
+    if (number)
+        noted_signal = (int)number;
+    return (int)number;
 }
 
 void interruption_watch(void) {

@@ -9,3 +9,6 @@ int interruption_signal(void);
 
 /* Asks the run to stop, as the signal `number` would. */
 void interruption_note(int number);
+
+/* The same, where the ranks must all decide alike. Each must call it, and waits for the others. */
+int interruption_on_any_rank(void);

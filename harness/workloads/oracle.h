@@ -20,11 +20,23 @@ typedef struct {
     digest pairs, left_matched, left_unmatched, left_null, right_unmatched;
 } oracle;
 
-/* `left` and `right` hold each row's key number. The right's numbers are below `keys`; the left's
- * may be any, or NO_KEY for NULL. In a chain, `third` gives each right row's one partner in the
- * third table, whose factor multiplies the right row's. */
-oracle oracle_solve(const uint32_t *left, size_t left_rows, const uint32_t *right,
-                    size_t right_rows, size_t keys, const uint32_t *third);
+/* What names a row in a result: its number, in a table that one process can hold. A table that lies
+ * on several ranks may be longer, and its labels then repeat. */
+SJ_INLINE uint32_t label_of(size_t row) {
+    return (uint32_t)(row < SJ_NO_ROW ? row : row % SJ_NO_ROW);
+}
+
+/* The key numbers of this rank's rows of a table, which begin at row `first`. */
+typedef struct {
+    uint32_t *numbers;
+    size_t first, count;
+} numbered_rows;
+
+/* The right's numbers are below `keys`; the left's may be any, or NO_KEY for NULL. In a chain,
+ * `third` gives each right row's one partner in the third table, whose factor multiplies the right
+ * row's. */
+oracle oracle_solve(numbered_rows left, numbered_rows right, size_t keys, const uint32_t *third);
 digest oracle_answer(const oracle *self, sj_kind kind);
 
+/* Of the results of all the ranks. */
 digest digest_of(const sj_result *result);

@@ -5,6 +5,7 @@
 #include "support/allocator.h"
 #include "support/parallel.h"
 #include "support/random.h"
+#include "workloads/oracle.h"
 
 enum { GRAIN = 1 << 14 };
 
@@ -16,7 +17,7 @@ SJ_INLINE uint64_t first_word(size_t table, uint32_t row) {
 }
 
 typedef struct {
-    size_t table, width;
+    size_t table, first, width;
     char *bytes;
 } generator;
 
@@ -24,7 +25,7 @@ static void write_rows(void *argument, size_t begin, size_t end) {
     const generator *self = argument;
     for (size_t row = begin; row < end; row++) {
         char *to = self->bytes + row * self->width;
-        uint64_t word = first_word(self->table, (uint32_t)row);
+        uint64_t word = first_word(self->table, label_of(self->first + row));
         size_t at = 0;
         for (; at + sizeof word <= self->width; at += sizeof word, word += STEP)
             sj_store(to + at, 0, sizeof word, word);
@@ -33,8 +34,8 @@ static void write_rows(void *argument, size_t begin, size_t end) {
     }
 }
 
-void *payloads_generate(size_t table, size_t rows, size_t width) {
-    generator self = {table, width, bulk_allocate(rows * width)};
+void *payloads_generate(size_t table, size_t first, size_t rows, size_t width) {
+    generator self = {table, first, width, bulk_allocate(rows * width)};
     parallel_for(rows, GRAIN, write_rows, &self);
     return self.bytes;
 }
@@ -73,7 +74,8 @@ static void check_items(void *argument, size_t begin, size_t end) {
         const char *bytes = result->payloads ? result->payloads[item] : NULL;
         if (result->joins) {
             const sj_column *rows = &result->rows.columns[item];
-            self->wrong += count_wrong(table, rows->values, rows->length, bytes, self->width);
+            self->wrong += count_wrong(table, (const uint32_t *)rows->values + rows->offset,
+                                       rows->length, bytes, self->width);
         } else {
             const sj_pairs *pairs = &result->chunks[item / 2];
             self->wrong += count_wrong(table, table ? pairs->right : pairs->left, pairs->count,

@@ -3,11 +3,13 @@
 #include "workloads/workload.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "support/allocator.h"
 #include "support/fatal.h"
 #include "support/parallel.h"
+#include "support/ranks.h"
 #include "workloads/payloads.h"
 #include "workloads/zipf.h"
 
@@ -49,7 +51,8 @@ double workload_bytes(const cell *shape) {
 
 typedef struct {
     const cell *shape;
-    size_t rows, keys;
+    size_t all_rows, keys;
+    size_t first, rows; /* this rank's shard of all_rows */
     zipf ranks;
     uint32_t *numbers; /* each row's key number, or NO_KEY */
     workload_side *out;
@@ -59,6 +62,14 @@ typedef struct {
     const key_column *format;
     size_t offset_width;
 } generator;
+
+static generator generator_for(const cell *shape, size_t all_rows, workload_side *out) {
+    const sj_range shard = ranks_shard(all_rows);
+    generator self = {
+        shape, all_rows, distinct_keys(shape), shard.begin, shard.end - shard.begin, .out = out};
+    self.numbers = bulk_allocate(self.rows * sizeof *self.numbers);
+    return self;
+}
 
 static uint64_t stream_of(const generator *self, unsigned purpose) {
     return random_at(scramble(self->shape->seed), purpose);
@@ -79,8 +90,8 @@ static void draw_left(void *argument, size_t begin, size_t end) {
     const uint64_t match_below = as_threshold(at[AXIS_MATCH_RATE]);
     const uint32_t keys = (uint32_t)self->keys;
     for (size_t row = begin; row < end; row++) {
-        const uint64_t choice = random_at(choices, row);
-        uint32_t number = zipf_draw(&self->ranks, random_at(ranks, row));
+        const uint64_t choice = random_at(choices, self->first + row);
+        uint32_t number = zipf_draw(&self->ranks, random_at(ranks, self->first + row));
         number += choice >> 32 < match_below ? 0 : keys;
         number = (uint32_t)choice < hot_below ? keys - 1 : number;
         self->numbers[row] = (uint32_t)choice < null_below ? NO_KEY : number;
@@ -92,22 +103,29 @@ static void draw_right(void *argument, size_t begin, size_t end) {
     const uint64_t stream = stream_of(self, 3);
     const uint32_t duplicates = (uint32_t)self->shape->at[AXIS_DUPLICATES];
     for (size_t row = begin; row < end; row++)
-        self->numbers[row] = self->ranks.bands
-                                 ? zipf_draw(&self->ranks, random_at(stream, row))
-                                 : permute((uint32_t)row, self->rows, stream) / duplicates;
+        self->numbers[row] =
+            self->ranks.bands
+                ? zipf_draw(&self->ranks, random_at(stream, self->first + row))
+                : permute((uint32_t)(self->first + row), self->all_rows, stream) / duplicates;
 }
 
-/* A counting sort, with NULLs last. */
-static void sort_numbers(const generator *self) {
-    const size_t bins = 2 * self->keys + 1;
-    uint32_t *counts = bulk_allocate(bins * sizeof *counts);
-    for (size_t row = 0; row < self->rows; row++)
-        counts[sj_min(self->numbers[row], bins - 1)]++;
-    uint32_t *next = self->numbers;
-    for (size_t bin = 0; bin < bins; bin++)
-        for (uint32_t i = 0; i < counts[bin]; i++)
-            *next++ = bin == bins - 1 ? NO_KEY : (uint32_t)bin;
-    bulk_free(counts);
+/* A counting sort of the whole table, with NULLs last, of which this rank keeps its shard. */
+static void sort_numbers(generator *self) {
+    const size_t bins = 2 * self->keys + 1, window = ranks_window(bins);
+    uint32_t *sorted = bulk_allocate(self->rows * sizeof *sorted);
+    for (size_t low = 0, position = 0; low < bins; low += window) {
+        uint64_t *counts = bulk_allocate((window + 1) * sizeof *counts);
+        for (size_t row = 0; row < self->rows; row++)
+            counts[sj_min(sj_min(self->numbers[row], bins - 1) - low, window)]++;
+        ranks_combine(RANKS_SUM, counts, window);
+        for (size_t bin = low; bin < low + window; position += counts[bin++ - low])
+            for (size_t row = sj_max(position, self->first);
+                 row < sj_min(position + counts[bin - low], self->first + self->rows); row++)
+                sorted[row - self->first] = bin == bins - 1 ? NO_KEY : (uint32_t)bin;
+        bulk_free(counts);
+    }
+    bulk_free(self->numbers);
+    self->numbers = sorted;
 }
 
 static void write_validity(void *argument, size_t begin, size_t end) {
@@ -207,12 +225,11 @@ static void collect_statistics(const generator *self) {
 }
 
 /* Returns each row's key number. */
-static uint32_t *generate_side(workload_side *out, const cell *shape, sj_side side) {
+static numbered_rows generate_side(workload_side *out, const cell *shape, sj_side side) {
     const bool left = side == SJ_LEFT;
-    generator self = {shape, (size_t)shape->at[left ? AXIS_LEFT_ROWS : AXIS_RIGHT_ROWS],
-                      distinct_keys(shape), .out = out};
+    generator self =
+        generator_for(shape, (size_t)shape->at[left ? AXIS_LEFT_ROWS : AXIS_RIGHT_ROWS], out);
     zipf_init(&self.ranks, self.keys, shape->at[left ? AXIS_SKEW : AXIS_RIGHT_SKEW]);
-    self.numbers = bulk_allocate(self.rows * sizeof *self.numbers);
     parallel_for(self.rows, GRAIN, left ? draw_left : draw_right, &self);
     if (shape->at[AXIS_LAYOUT] == LAYOUT_SORTED)
         sort_numbers(&self);
@@ -225,28 +242,35 @@ static uint32_t *generate_side(workload_side *out, const cell *shape, sj_side si
     write_keys(&self, type, 0);
     out->input = (sj_input){out->columns, type->count, 1};
     collect_statistics(&self);
-    return self.numbers;
+    return (numbered_rows){self.numbers, self.first, self.rows};
 }
 
 /* The third table has each key once, in random order. Returns each right row's partner in it. */
-static uint32_t *generate_third(workload *self, const cell *shape, const uint32_t *right) {
+static uint32_t *generate_third(workload *self, const cell *shape, numbered_rows right,
+                                size_t *first) {
     const bool padded = shape->at[AXIS_CHAIN] == CHAIN_PADDED;
     const size_t right_rows = (size_t)shape->at[AXIS_RIGHT_ROWS];
     const key_type *type = key_type_at(padded ? KEY_INT64 : (size_t)shape->at[AXIS_KEY]);
-    generator third = {shape, padded ? right_rows : distinct_keys(shape), .out = &self->sides[2]};
-    third.numbers = bulk_allocate(third.rows * sizeof *third.numbers);
-    uint32_t *partners = bulk_allocate(right_rows * sizeof *partners);
-    for (uint32_t number = 0; number < third.rows; number++)
-        third.numbers[permute(number, third.rows, stream_of(&third, 5))] = number;
-    for (uint32_t row = 0; row < right_rows; row++)
-        partners[row] = permute(padded ? row : right[row], third.rows, stream_of(&third, 5));
+    generator third =
+        generator_for(shape, padded ? right_rows : distinct_keys(shape), &self->sides[2]);
+    const uint64_t stream = stream_of(&third, 5);
+    uint32_t *partners = bulk_allocate(right.count * sizeof *partners);
+    for (uint32_t number = 0; number < third.all_rows; number++) {
+        const size_t row = permute(number, third.all_rows, stream) - third.first;
+        if (row < third.rows)
+            third.numbers[row] = number;
+    }
+    for (size_t row = 0; row < right.count; row++)
+        partners[row] = permute(padded ? (uint32_t)(right.first + row) : right.numbers[row],
+                                third.all_rows, stream);
     write_keys(&third, type, 0);
     third.out->input = (sj_input){third.out->columns, type->count, 1};
+    *first = third.first;
 
     if (padded) {
         /* The right side gets one more column, which refers to the third table. */
-        for (uint32_t row = 0; row < right_rows; row++)
-            third.numbers[row] = row;
+        for (size_t row = 0; row < right.count; row++)
+            third.numbers[row] = (uint32_t)(right.first + row);
         third.out = &self->sides[SJ_RIGHT];
         write_keys(&third, type, third.out->input.keys);
     }
@@ -256,18 +280,31 @@ static uint32_t *generate_third(workload *self, const cell *shape, const uint32_
 
 void workload_generate(workload *self, const cell *shape) {
     *self = (workload){0};
-    uint32_t *left = generate_side(&self->sides[SJ_LEFT], shape, SJ_LEFT);
-    uint32_t *right = generate_side(&self->sides[SJ_RIGHT], shape, SJ_RIGHT);
+    const numbered_rows left = generate_side(&self->sides[SJ_LEFT], shape, SJ_LEFT);
+    const numbered_rows right = generate_side(&self->sides[SJ_RIGHT], shape, SJ_RIGHT);
+    size_t firsts[] = {left.first, right.first, 0};
     uint32_t *third =
-        shape->at[AXIS_CHAIN] == CHAIN_NONE ? NULL : generate_third(self, shape, right);
-    self->answers = oracle_solve(left, (size_t)shape->at[AXIS_LEFT_ROWS], right,
-                                 (size_t)shape->at[AXIS_RIGHT_ROWS], distinct_keys(shape), third);
+        shape->at[AXIS_CHAIN] == CHAIN_NONE ? NULL : generate_third(self, shape, right, &firsts[2]);
+    self->answers = oracle_solve(left, right, distinct_keys(shape), third);
     const size_t width = (size_t)shape->at[AXIS_PAYLOAD];
-    for (size_t table = 0; width && table < (third ? 3 : 2); table++)
-        self->payloads[table] = payloads_generate(table, self->sides[table].columns->length, width);
-    bulk_free(left);
-    bulk_free(right);
+    (void)snprintf(self->payload_format, sizeof self->payload_format, "w:%u", (unsigned)width);
+    for (size_t table = 0; table < (third ? 3 : 2); table++) {
+        workload_side *side = &self->sides[table];
+        const size_t rows = side->columns->length;
+        self->payloads[table] = width ? payloads_generate(table, firsts[table], rows, width) : NULL;
+        side->labels = ranks_network() ? bulk_allocate(rows * sizeof *side->labels) : NULL;
+        for (size_t row = 0; side->labels && row < rows; row++)
+            side->labels[row] = label_of(firsts[table] + row);
+    }
+    bulk_free(left.numbers);
+    bulk_free(right.numbers);
     bulk_free(third);
+}
+
+const sj_input *workload_popular_in_output(const cell *shape, const sj_input *popular) {
+    static const sj_column ONE_NULL = {"n", 1, .values = NULL};
+    static const sj_input JUST_NULL = {&ONE_NULL, 1, 1};
+    return popular && shape->at[AXIS_CHAIN] == CHAIN_PADDED ? &JUST_NULL : popular;
 }
 
 void workload_release(workload *self) {
@@ -277,5 +314,6 @@ void workload_release(workload *self) {
         bulk_free((void *)self->payloads[side - self->sides]);
         bulk_free(side->text);
         bulk_free(side->validity);
+        bulk_free(side->labels);
     }
 }

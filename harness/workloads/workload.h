@@ -16,6 +16,7 @@ typedef struct {
     void *text;
     size_t text_bytes;
     uint8_t *validity;
+    uint32_t *labels; /* across ranks: each row's label in its whole table */
 
     /* What --statistics exact tells the join: one row for each popular key. `popular_rows` indexes
      * the columns above, as a dictionary. */
@@ -27,6 +28,7 @@ typedef struct {
 typedef struct {
     workload_side sides[3];  /* the third in a chain only */
     const void *payloads[3]; /* by side; NULL without --payload */
+    char payload_format[16]; /* as an Arrow column */
     oracle answers;
 } workload;
 
@@ -36,5 +38,9 @@ bool workload_is_broadcast(const cell *shape);
  */
 double workload_bytes(const cell *shape);
 
+/* What --statistics tells a chain's second join of its left side, given what it tells the first. */
+const sj_input *workload_popular_in_output(const cell *shape, const sj_input *popular);
+
+/* Across ranks, each makes its own shard of every table, and all get the same answers. */
 void workload_generate(workload *self, const cell *shape);
 void workload_release(workload *self);

@@ -10,6 +10,15 @@ typedef struct {
     sj_result *parts[SJ_MAX_TABLES]; /* of a chain */
 } owned_result;
 
+double sj_overload_of(const sj_stats *stats) {
+    uint64_t heaviest = 0;
+    for (unsigned w = 0; w < stats->dop; w++)
+        heaviest = sj_max(heaviest, stats->workers[w].load);
+    const uint64_t work =
+        stats->input_rows[SJ_LEFT] + stats->input_rows[SJ_RIGHT] + stats->output_rows;
+    return work ? (double)heaviest * stats->dop / (double)work : 1;
+}
+
 /* Completes the statistics with what was asked for, and with the sums over the workers. */
 static void summarise(const sj_call *call, sj_stats *stats, sj_worker_stats *workers) {
     const sj_request *request = &call->request;
@@ -29,7 +38,6 @@ static void summarise(const sj_call *call, sj_stats *stats, sj_worker_stats *wor
         stats->row_bytes[side] = sj_team_row_bytes(&call->team, side);
     }
 
-    uint64_t heaviest = 0;
     for (sj_worker_stats *worker = workers; worker < workers + stats->dop; worker++) {
         *worker = call->team.workers[worker - workers];
         worker->cpu =
@@ -40,12 +48,10 @@ static void summarise(const sj_call *call, sj_stats *stats, sj_worker_stats *wor
             worker->bytes_sent += worker->rows_sent[side] * stats->row_bytes[side];
             worker->bytes_received += worker->rows_received[side] * stats->row_bytes[side];
         }
-        heaviest = sj_max(heaviest, worker->load);
         stats->output_rows += worker->rows_out;
         stats->comparisons += worker->comparisons;
     }
-    const uint64_t work = request->rows[SJ_LEFT] + request->rows[SJ_RIGHT] + stats->output_rows;
-    stats->overload = work ? (double)heaviest * stats->dop / (double)work : 1;
+    stats->overload = sj_overload_of(stats);
 }
 
 /* Lists the chunks backwards, since each thread has its newest first. */

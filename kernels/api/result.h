@@ -15,3 +15,6 @@ sj_result *sj_result_share(sj_result *result);
 
 /* Makes the memory that holds the result's rows the caller's to return. */
 sj_slab *sj_result_take_slabs(sj_result *result);
+
+/* From the input and output rows, and the workers' loads. */
+double sj_overload_of(const sj_stats *stats);

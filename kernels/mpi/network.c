@@ -1,10 +1,10 @@
-/* An sj_network over MPI. Only calls that do not block are used, since MPI's own waits spin. */
+/* An sj_network over MPI. It uses only calls that do not block. */
 #include "skewjoin/mpi.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
+#include "mpi/await.h"
 
 /* Messages that a rank may have on their way, and that it is ready to receive. A send counts until
  * its receiver has begun to take it, so neither MPI nor the kernel buffers more than these. */
@@ -24,17 +24,6 @@ typedef struct {
 
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only of blocking waits
 
-static bool is_complete(MPI_Request *request, MPI_Status *status) {
-    int done = 0;
-    MPI_Test(request, &done, status);
-    return done;
-}
-
-static void await(MPI_Request *request) {
-    for (unsigned polls = 0; !is_complete(request, MPI_STATUS_IGNORE);)
-        sj_sleep_between_polls(&polls);
-}
-
 static void gather(void *state, const void *own, void *all, const size_t *starts) {
     mpi_network *self = state;
     int *counts = self->layout, *firsts = counts + self->network.ranks;
@@ -47,7 +36,7 @@ static void gather(void *state, const void *own, void *all, const size_t *starts
 }
 
 static bool gathered(void *state) {
-    return is_complete(&((mpi_network *)state)->gathering, MPI_STATUS_IGNORE);
+    return sj_mpi_is_complete(&((mpi_network *)state)->gathering, MPI_STATUS_IGNORE);
 }
 
 static void *claim(void *state) {
@@ -78,7 +67,7 @@ static const void *receive(void *state, unsigned *from, size_t *size) {
         self->oldest = (self->oldest + 1) % RECEIVES;
     }
     MPI_Status status;
-    if (!(self->is_lent = is_complete(&self->receives[self->oldest], &status)))
+    if (!(self->is_lent = sj_mpi_is_complete(&self->receives[self->oldest], &status)))
         return NULL;
     int count = 0;
     MPI_Get_count(&status, MPI_BYTE, &count);
@@ -119,7 +108,7 @@ sj_status sj_mpi_open(MPI_Comm comm, sj_network **network, sj_error *error) {
     MPI_Request request = MPI_REQUEST_NULL;
     if (MPI_Iallreduce(MPI_IN_PLACE, &all_have_memory, 1, MPI_INT, MPI_MIN, comm, &request) ==
         MPI_SUCCESS)
-        await(&request);
+        sj_mpi_await(&request);
     if (!self || !all_have_memory) {
         free(self);
         return refuse(error, SJ_NO_MEMORY, "a rank has no memory for its message buffers");
@@ -128,7 +117,7 @@ sj_status sj_mpi_open(MPI_Comm comm, sj_network **network, sj_error *error) {
         free(self);
         return refuse(error, SJ_SYSTEM, "MPI cannot duplicate the communicator");
     }
-    await(&request);
+    sj_mpi_await(&request);
     /* After a lost message or rank, ending the run is the only way to leave nobody waiting. */
     MPI_Comm_set_errhandler(self->comm, MPI_ERRORS_ARE_FATAL);
     self->network = (sj_network){(unsigned)rank, (unsigned)ranks, self,         gather,
@@ -148,11 +137,11 @@ void sj_mpi_close(sj_network *network) {
     if (!self)
         return;
     for (int i = 0; i < SENDS; i++)
-        await(&self->sends[i]);
+        sj_mpi_await(&self->sends[i]);
     for (int i = 0; i < RECEIVES; i++)
         if (self->receives[i] != MPI_REQUEST_NULL) {
             MPI_Cancel(&self->receives[i]);
-            await(&self->receives[i]);
+            sj_mpi_await(&self->receives[i]);
         }
     MPI_Comm_free(&self->comm);
     free(self);
