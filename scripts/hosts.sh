@@ -43,6 +43,7 @@ add_host() {
 run_ranks() {
     local count=$1 rate=$2 number hosts=
     shift 2
+    trap 'exit 143' TERM # a namespace's first process gets only the signals that it handles
     add_switch
     for number in $(seq "$count"); do
         add_host "$number" "$rate"
@@ -57,6 +58,17 @@ run_ranks() {
         --mca plm_rsh_no_tree_spawn 1 --mca routed direct --mca rtc ^hwloc --mca pml ob1 \
         --mca btl self,tcp --mca btl_tcp_if_include $SUBNET.0/24 \
         --mca oob_tcp_if_include $SUBNET.0/24 --mca mpi_yield_when_idle 0 "$@"
+}
+
+# mpirun gets each request to stop once, from here, and so lets the ranks save what they have.
+supervise() {
+    setsid setpriv --pdeathsig KILL "${PRIVATE[@]}" bash "$self" --inside "$@" &
+    local child=$!
+    trap 'pkill -TERM -P $child || kill -KILL $child' INT TERM HUP
+    while kill -0 $child 2>/dev/null; do # a signal ends the wait early
+        wait $child || true
+    done
+    wait $child
 }
 
 case $1 in
@@ -74,5 +86,5 @@ case $1 in
     on_host "${2##*.}" sh -c "${*:3}"
     ;;
 --inside) run_ranks "${@:2}" ;;
-*) exec "${PRIVATE[@]}" bash "$self" --inside "$@" ;;
+*) supervise "$@" ;;
 esac

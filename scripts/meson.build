@@ -1,6 +1,7 @@
 python = import('python').find_installation(pure: false)
 python.extension_module(
   '_native',
+  'native/cluster.c',
   'native/describe.c',
   'native/inputs.c',
   'native/module.c',
@@ -13,6 +14,15 @@ python.extension_module(
   subdir: 'skewjoin',
   install: true,
 )
+if is_variable('skewjoin_mpi_dep')
+  python.extension_module(
+    '_mpi',
+    'native/mpi.c',
+    dependencies: [skewjoin_internals, skewjoin_mpi_dep, python.dependency()],
+    subdir: 'skewjoin',
+    install: true,
+  )
+endif
 install_subdir(
   'skewjoin',
   install_dir: python.get_install_dir(),

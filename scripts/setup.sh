@@ -12,7 +12,7 @@ BUILD_PACKAGES=(
 )
 
 # shellcheck disable=SC2034
-CLUSTER_PACKAGES=(hostname iproute2 libopenmpi-dev openmpi-bin util-linux)
+CLUSTER_PACKAGES=(hostname iproute2 libopenmpi-dev openmpi-bin procps util-linux)
 
 step() { printf '\n== %s\n' "$*"; }
 fail() { printf '%s\n' "$@" >&2; exit 2; }
@@ -66,7 +66,7 @@ build() {
     shift
     if [ ! -f "$folder/build.ninja" ]; then
         quietly meson setup "$folder" "$@"
-    elif [[ $* == *-Dmpi=enabled* && ! -d $folder/kernels/mpi/libskewjoin-mpi.a.p ]]; then
+    elif [[ $* == *-Dmpi=enabled* && ! -d $folder/kernels/mpi/libmpi_network.a.p ]]; then
         quietly meson setup --wipe "$folder" "$@" # it was set up before MPI was installed
     fi
     quietly ninja -C "$folder"

@@ -17,3 +17,13 @@ executable(
   link_args: '-Wl,--wrap=sj_join',
   dependencies: harness_dep,
 )
+
+if is_variable('harness_mpi_dep')
+  executable(
+    'skewjoin-bench-mpi-faulty',
+    '../main.c',
+    'faulty_rank.c',
+    link_args: '-Wl,--wrap=sj_cluster_join',
+    dependencies: harness_mpi_dep,
+  )
+endif

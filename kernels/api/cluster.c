@@ -252,14 +252,6 @@ static void drive(void *argument, unsigned thread) {
     sj_ranks_conclude(&self->ranks);
 }
 
-/* For a rank that cannot even begin. The others are waiting for it. */
-static sj_status decline(const sj_network *network, sj_status status, const sj_error *cause,
-                         sj_error *error) {
-    sj_job job = {.outcome = {status, *cause}};
-    sj_ranks_agree(&(sj_ranks){network, &job});
-    return sj_refuse(error, job.outcome.status, "%s", job.outcome.error.message);
-}
-
 sj_status sj_cluster_join(sj_context *context, const sj_cluster_call *call,
                           const sj_options *options, sj_gathered *gathered, sj_rank_stats *stats,
                           sj_error *error) {
@@ -274,7 +266,7 @@ sj_status sj_cluster_join(sj_context *context, const sj_cluster_call *call,
     sj_status status =
         call->status ? call->status : sj_context_enter(context, options, (void *)&unused, &cause);
     if (status != SJ_OK)
-        return decline(network, status, &cause, error);
+        return sj_ranks_decline(network, status, &cause, error);
 
     cluster_join self = {context, call, *options, gathered};
     self.options.strategy = options->strategy ? options->strategy : "adaptive";

@@ -60,6 +60,10 @@ static cost cost_of(const sj_planning *planning, const sj_survey *survey, choice
             sum.bytes_in += rows->strays.total / dop * bytes;
         } else if (side == way.copied) {
             add_replicas(&sum, rows->keyed, bytes, dop);
+            /* The output of its popular keys is made by a few rows of the other side, which the
+             * sample has probably missed. */
+            sum.load +=
+                fmax((rows->popular_work.total - rows->popular.total) / dop, rows->most_of_a_key);
         } else {
             add_free_rows(&sum, rows->keyed, rows->keyed_work, way.spreads, bytes, dop);
         }

@@ -200,6 +200,8 @@ static bool choose_popular(surveyor *self, sj_survey *survey) {
             continue;
         }
         rest = (moments){rest.load - next->load, rest.square - moments_of(self, key).square};
+        double *most = &survey->sides[next->side].most_of_a_key;
+        *most = fmax(*most, rows_of(self, key, next->side));
         survey->sides[sj_other(next->side)].partners += partners_of(self, key, next->side);
     }
     survey->ordinary_load = rest.load / dop + hashing_excess(rest.square, heaviest, dop);

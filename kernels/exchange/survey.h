@@ -15,6 +15,7 @@ typedef struct {
     sj_amount keyed, keyed_work;
     sj_amount popular, popular_work; /* of the keys that are popular on this side */
     double partners;                 /* of the keys that are popular on the other */
+    double most_of_a_key;            /* on this side, of a key that is popular there */
     sj_amount strays;                /* the other rows that hash to another worker than theirs */
 } sj_side_survey;
 

@@ -1,19 +1,27 @@
-mpi = dependency('mpi', language: 'c', required: get_option('mpi').disable_auto_if(meson.is_subproject()))
-if not mpi.found() or meson.is_cross_build()
+# A cross build would find the build machine's MPI.
+wanted = get_option('mpi').disable_auto_if(meson.is_subproject() or meson.is_cross_build())
+mpi = dependency('mpi', language: 'c', required: wanted)
+if not mpi.found()
   subdir_done()
 endif
 
-libskewjoin_mpi = both_libraries(
-  'skewjoin-mpi',
+mpi_network = static_library(
+  'mpi_network',
   'network.c',
   include_directories: private_headers,
   dependencies: mpi,
-  link_with: libskewjoin.get_shared_lib(),
   gnu_symbol_visibility: 'hidden',
-  version: meson.project_version(),
-  install: install_library,
+  pic: true,
 )
 if install_library
+  libskewjoin_mpi = both_libraries(
+    'skewjoin-mpi',
+    objects: mpi_network.extract_all_objects(recursive: false),
+    dependencies: mpi,
+    link_with: libskewjoin.get_shared_lib(),
+    version: meson.project_version(),
+    install: true,
+  )
   install_headers('../include/skewjoin/mpi.h', subdir: 'skewjoin')
   import('pkgconfig').generate(
     libskewjoin_mpi,
@@ -23,11 +31,5 @@ if install_library
 endif
 
 # Like skewjoin_dep, it leaves nothing to be found at run time but MPI itself.
-skewjoin_mpi_dep = declare_dependency(
-  link_with: static_library(
-    'mpi_network',
-    objects: libskewjoin_mpi.get_static_lib().extract_all_objects(recursive: true),
-  ),
-  dependencies: [skewjoin_dep, mpi],
-)
+skewjoin_mpi_dep = declare_dependency(link_with: mpi_network, dependencies: [skewjoin_dep, mpi])
 meson.override_dependency('skewjoin-mpi', skewjoin_mpi_dep)

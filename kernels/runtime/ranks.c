@@ -67,6 +67,13 @@ bool sj_ranks_conclude(sj_ranks *ranks) {
     return sj_ranks_agree(ranks);
 }
 
+sj_status sj_ranks_decline(const sj_network *network, sj_status status, const sj_error *cause,
+                           sj_error *error) {
+    sj_job job = {.outcome = {status, *cause}};
+    sj_ranks_agree(&(sj_ranks){network, &job});
+    return sj_refuse(error, job.outcome.status, "%s", job.outcome.error.message);
+}
+
 sj_shares sj_ranks_share(sj_ranks *ranks, const void *own, size_t size, sj_arena *arena) {
     const unsigned count = ranks->network->ranks;
     size_t starts[count + 1];

@@ -25,6 +25,11 @@ bool sj_ranks_agree(sj_ranks *ranks);
 /* The last agreement of a call. No rank can be cancelled after it has voted. */
 bool sj_ranks_conclude(sj_ranks *ranks);
 
+/* For a rank that has failed before it has a job: tells the others, who are waiting for it. Returns
+ * the status that all then have, and its message in *error. */
+sj_status sj_ranks_decline(const sj_network *network, sj_status status, const sj_error *cause,
+                           sj_error *error);
+
 /* What the ranks have given, end to end. Rank r's bytes begin at starts[r]. */
 typedef struct {
     char *bytes; /* NULL if the join has failed */

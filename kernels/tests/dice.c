@@ -92,6 +92,7 @@ sj_options roll_options(dice *self, size_t keys) {
     if (options.kind == SJ_JOIN_NOT_IN && keys > 1)
         options.kind = SJ_JOIN_ANTI;
     options.placed_by = roll(self, 8) == 7 ? roll(self, keys) + 1 : 0;
+    options.link_rate = roll(self, 3) == 2 ? 1e8 : 0;
     options.nulls_equal = options.kind != SJ_JOIN_NOT_IN && roll(self, 4) == 3;
     return options;
 }

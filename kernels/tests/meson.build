@@ -16,8 +16,10 @@ test_support = declare_dependency(
     'primitive_cases.c',
     'payloads.c',
     'random_chain.c',
+    'random_cluster.c',
     'random_gather.c',
     'random_join.c',
+    'thread_ranks.c',
     dependencies: skewjoin_internals,
   ),
   dependencies: skewjoin_internals,
@@ -26,6 +28,7 @@ test_support = declare_dependency(
 tests = {
   'arrow': [],
   'cases': [],
+  'cluster': [],
   'interface': [],
   'memory': ['-Wl,--wrap=fopen64', '-Wl,--wrap=madvise'],
   'operator': [],

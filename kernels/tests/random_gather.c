@@ -41,7 +41,7 @@ static sj_bytes *list_values(chunked column, const char *format, size_t rows) {
     return values;
 }
 
-static bool follows_rows(const sj_owned_column *made, const sj_input *input, size_t key,
+bool column_follows_rows(const sj_owned_column *made, const sj_input *input, size_t key,
                          const uint32_t *rows, size_t count) {
     sj_bytes *found =
         list_values((chunked){made->chunks, made->chunk_count, 1}, made->format, count);
@@ -59,7 +59,7 @@ static bool follows_rows(const sj_owned_column *made, const sj_input *input, siz
     return same;
 }
 
-static bool can_be_gathered(const sj_column *column) {
+bool can_be_gathered(const sj_column *column) {
     sj_type type;
     return sj_type_of(column, &type) && type.levels <= 1 &&
            type.indices->layout != SJ_LAYOUT_RUN_ENDS;
@@ -101,8 +101,8 @@ const char *compare_gathered(sj_context *context, const sj_input *left, const sj
     const char *fault = check_rows(&gathered, keep_order, expected);
     for (size_t c = 2; !fault && c < plan.count; c++) {
         const sj_side side = columns[c].from[SJ_LEFT] == SJ_NO_COLUMN ? SJ_RIGHT : SJ_LEFT;
-        if (!follows_rows(made[c], plan.payloads[side], columns[c].from[side],
-                          made[side]->chunks->values, gathered.rows))
+        if (!column_follows_rows(made[c], plan.payloads[side], columns[c].from[side],
+                                 made[side]->chunks->values, gathered.rows))
             fault = "a gathered column differs from its input";
     }
     for (size_t c = 0; c < plan.count; c++)

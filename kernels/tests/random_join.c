@@ -7,6 +7,7 @@
 #include "tests/dice.h"
 #include "tests/embedded.h"
 #include "tests/payloads.h"
+#include "tests/random_cluster.h"
 #include "tests/random_gather.h"
 
 typedef struct {
@@ -165,6 +166,9 @@ const char *random_join(sj_context *context, const uint8_t *bytes, size_t size, 
         if (!fault && roll(&self, 2) == 0)
             fault = compare_gathered(context, &inputs[0].input, &inputs[1].input, &whole,
                                      roll(&self, 2), &expected);
+        const cluster_case across = {tables, inputs, {styles[0], styles[1]}, options};
+        if (!fault && roll(&self, 6) == 1)
+            fault = compare_across_ranks(&self, context, &across, &expected);
         free(expected.pairs);
     }
     if (!fault && roll(&self, 2) == 0 &&

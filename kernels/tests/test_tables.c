@@ -6,6 +6,7 @@
 #include "skewjoin/tables.h"
 #include "tests/meter.h"
 #include "tests/testing.h"
+#include "tests/thread_ranks.h"
 
 enum { COLUMNS = 2, ROWS = 3 };
 
@@ -247,8 +248,42 @@ static void memory_is_within_the_joins_own_and_a_copy_of_the_smaller_table(void 
     sj_context_destroy(context);
 }
 
+/* Rank r has the left keys 5 6 5 and the right keys 4 5 7, each plus 10 r. */
+static void join_on_rank(void *state, const sj_network *network) {
+    const int64_t shift = 10 * (int64_t)network->rank;
+    table tables[2] = {{(int64_t[]){5 + shift, 6 + shift, 5 + shift}, SOUND, "abbccc"},
+                       {(int64_t[]){4 + shift, 5 + shift, 7 + shift}, SOUND, "xyyzzz"}};
+    struct ArrowArrayStream streams[2], joined;
+    for (size_t side = 0; side < 2; side++)
+        streams[side] =
+            (struct ArrowArrayStream){get_schema, get_next, NULL, release_stream, &tables[side]};
+    sj_context *context = NULL;
+    sj_context_create(NULL, &context, NULL);
+    const sj_table_options names = {(const char *[]){"k"}, .keys = 1};
+    const sj_status status = sj_join_tables_over(context, network, &streams[0], &streams[1], &names,
+                                                 &(sj_options){.strategy = "naive"}, &joined, NULL);
+    sj_context_destroy(context);
+    char *text = ((char(*)[256])state)[network->rank];
+    for (struct ArrowArray batch;
+         status == SJ_OK && !joined.get_next(&joined, &batch) && batch.release;
+         batch.release(&batch))
+        for (size_t row = 0; row < (size_t)batch.length; row++)
+            describe(batch.children[2], row, text);
+    if (joined.release)
+        joined.release(&joined);
+}
+
+static void ranks_share_the_joined_table(void **state) {
+    (void)state;
+    char texts[3][256] = {""}, all[3 * 256];
+    run_on_thread_ranks(3, join_on_rank, texts);
+    sprintf(all, "%s%s%s", texts[0], texts[1], texts[2]);
+    assert_string_equal(all, "yy,yy,yy,yy,yy,yy,");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ranks_share_the_joined_table),
         cmocka_unit_test(the_joined_table_outlives_its_context),
         cmocka_unit_test(a_malformed_column_is_named),
         cmocka_unit_test(any_allocation_may_fail),

@@ -3,13 +3,24 @@
 
 sj_context *native_context;
 
-PyObject *raise_status(sj_status status, const sj_error *error) {
+static PyObject *exception_for(sj_status status) {
     PyObject *const types[] = {[SJ_INVALID] = PyExc_ValueError,
                                [SJ_BAD_TYPE] = PyExc_TypeError,
                                [SJ_NO_MEMORY] = PyExc_MemoryError,
                                [SJ_CANCELLED] = PyExc_KeyboardInterrupt,
                                [SJ_SYSTEM] = PyExc_OSError};
-    return PyErr_Occurred() ? NULL : PyErr_Format(types[status], "%s", error->message);
+    return types[status];
+}
+
+PyObject *raise_status(sj_status status, const sj_error *error) {
+    return PyErr_Occurred() ? NULL : PyErr_Format(exception_for(status), "%s", error->message);
+}
+
+sj_status status_of(PyObject *exception) {
+    sj_status status = SJ_SYSTEM;
+    while (status > SJ_INVALID && !PyErr_GivenExceptionMatches(exception, exception_for(status)))
+        status--;
+    return status;
 }
 
 bool parse_name(sj_names names, const char *name, size_t *index) {
@@ -45,6 +56,9 @@ static PyMethodDef METHODS[] = {
     {"collect", collect, METH_VARARGS, NULL},
     {"name_columns", name_columns, METH_VARARGS, NULL},
     {"gather", gather, METH_VARARGS, NULL},
+    {"share", share, METH_VARARGS, NULL},
+    {"decline", decline, METH_VARARGS, NULL},
+    {"join_over", join_over, METH_VARARGS, NULL},
     {"export_rows", export_rows, METH_VARARGS, NULL},
     {"describe", describe, METH_VARARGS, NULL},
     {"describe_profile", describe_profile, METH_VARARGS, NULL},

@@ -9,6 +9,7 @@
 #include "arrow/source.h"
 
 #define STREAM_CAPSULE "arrow_array_stream"
+#define NETWORK_CAPSULE "skewjoin.network"
 
 /* Made on import, and kept for the life of the process. It starts no thread until a join needs one.
  */
@@ -16,6 +17,12 @@ extern sj_context *native_context;
 
 /* Raises the exception for a status, unless one is set already. Returns NULL. */
 PyObject *raise_status(sj_status status, const sj_error *error);
+
+/* The status for which raise_status would raise this exception; SJ_INVALID if there is none. */
+sj_status status_of(PyObject *exception);
+
+/* The texts of a tuple of strings, which must outlive them. To be freed with PyMem_Free. */
+const char **texts_of(PyObject *tuple);
 
 /* sj_parse_name, raising for an unknown name. */
 bool parse_name(sj_names names, const char *name, size_t *index);
@@ -63,6 +70,9 @@ PyObject *open_session(PyObject *module, PyObject *arguments);
 PyObject *collect(PyObject *module, PyObject *arguments);
 PyObject *name_columns(PyObject *module, PyObject *arguments);
 PyObject *gather(PyObject *module, PyObject *arguments);
+PyObject *share(PyObject *module, PyObject *arguments);
+PyObject *decline(PyObject *module, PyObject *arguments);
+PyObject *join_over(PyObject *module, PyObject *arguments);
 PyObject *export_rows(PyObject *module, PyObject *arguments);
 PyObject *describe(PyObject *module, PyObject *arguments);
 PyObject *describe_profile(PyObject *module, PyObject *arguments);

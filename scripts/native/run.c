@@ -7,9 +7,9 @@ int to_call(PyObject *tuple, void *address) {
     sj_options *options = &self->options;
     const char *algorithm = NULL, *isa = NULL, *build = NULL;
     size_t indices[3];
-    if (!PyArg_ParseTuple(tuple, "ssssIIdnn", &options->strategy, &algorithm, &isa, &build,
+    if (!PyArg_ParseTuple(tuple, "ssssIIdnnd", &options->strategy, &algorithm, &isa, &build,
                           &options->dop, &options->threads, &options->popular_share,
-                          &options->memory_limit, &options->placed_by) ||
+                          &options->memory_limit, &options->placed_by, &options->link_rate) ||
         !parse_name(SJ_NAMES_ALGORITHM, algorithm, &indices[0]) ||
         !parse_name(SJ_NAMES_ISA, isa, &indices[1]) ||
         !parse_name(SJ_NAMES_BUILD, build, &indices[2]))

@@ -4,8 +4,7 @@
 #include "api/gather.h"
 #include "gather/naming.h"
 
-/* The texts of a tuple of strings, which must outlive them. To be freed with PyMem_Free. */
-static const char **texts_of(PyObject *tuple) {
+const char **texts_of(PyObject *tuple) {
     const char **texts = PyMem_Calloc((size_t)PyTuple_GET_SIZE(tuple) + 1, sizeof *texts);
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); i++)
         if (!texts || !PyArg_Parse(PyTuple_GET_ITEM(tuple, i), "s", &texts[i])) {

@@ -75,6 +75,7 @@ def join(
     popular_share: the share of rows from which `hybrid` treats a key as popular.
     popular_left, popular_right: tables of the keys that `prpd` is to treat as popular.
     placed_by: both tables are already placed by so many leading keys, so nothing is exchanged.
+    link_rate: bits a second of each worker's link, for `adaptive` to plan on.
     memory_limit: bytes, beyond which MemoryError is raised; by default 90% of those available.
     """
     return Pairs(*run(left, right, on, how, options, collect=True), how)

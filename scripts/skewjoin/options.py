@@ -17,6 +17,7 @@ class RunOptions(TypedDict, total=False):
     build: str
     popular_share: float | None
     memory_limit: int | None
+    link_rate: float | None
 
 
 class Options(RunOptions, total=False):
@@ -67,6 +68,7 @@ def native_options(options: RunOptions, placed_by: int | None = None) -> tuple[o
         options.get("popular_share") or 0.0,
         whole_number("memory_limit", options.get("memory_limit"), sys.maxsize),
         whole_number("placed_by", placed_by, sys.maxsize),
+        options.get("link_rate") or 0.0,
     )
 
 

@@ -21,7 +21,7 @@ def is_flat(kind: pa.DataType) -> bool:
     return not is_wrapped and not pa.types.is_nested(kind) and not pa.types.is_run_end_encoded(kind)
 
 
-def _storage(values: pa.ChunkedArray) -> pa.ChunkedArray:
+def storage_of(values: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([chunk.storage for chunk in values.chunks], values.type.storage_type)
 
 
@@ -42,6 +42,18 @@ def without_views(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_string_view(kind):
         return pa.large_string()
     return pa.large_binary() if pa.types.is_binary_view(kind) else kind
+
+
+def plain_values(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without run-end encoding or dictionaries."""
+    if pa.types.is_run_end_encoded(values.type):
+        values = pc.run_end_decode(values)
+    while pa.types.is_dictionary(values.type):
+        kind = without_views(values.type.value_type)
+        decoded = [chunk.dictionary.cast(kind).take(chunk.indices) for chunk in values.chunks]
+        values = pa.chunked_array(decoded, kind)
+
+    return values
 
 
 def take_rows(values: pa.ChunkedArray, rows: pa.Array) -> pa.ChunkedArray:
@@ -88,7 +100,7 @@ class ArrowFrame(Frame):
             values = pa.chunked_array(gathered)
             return ArrowColumn(kind.wrap_array(values) if is_extension else values, column.field)
 
-        return Carried(_storage(column.values) if is_extension else column.values, restore)
+        return Carried(storage_of(column.values) if is_extension else column.values, restore)
 
     def export(self, arrays: Sequence[Any]) -> Any:
         return pa.Table.from_arrays(arrays, [""] * len(arrays))
@@ -101,6 +113,9 @@ class ArrowFrame(Frame):
 
     def from_arrow(self, values: pa.ChunkedArray) -> ArrowColumn:
         return ArrowColumn(values)
+
+    def from_arrow_like(self, values: pa.ChunkedArray, like: ArrowColumn) -> ArrowColumn:
+        return ArrowColumn(values, like.field)
 
     def same_type(self, first: ArrowColumn, second: ArrowColumn) -> bool:
         return bool(first.values.type == second.values.type)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import pyarrow as pa
+
 from skewjoin.libraries.duckdb import select_with_keys
 from skewjoin.tables import Labels
 from skewjoin.whole.arrow import ArrowColumn, ArrowFrame
@@ -16,3 +18,6 @@ class RelationFrame(ArrowFrame):
     def load(self, keys: Labels, positions: Sequence[int]) -> dict[int, ArrowColumn]:
         self.keys, columns = select_with_keys(self._table, list(keys), positions)
         return dict(zip(positions, map(ArrowColumn, columns), strict=True))
+
+    def key_apart(self, name: str, values: pa.ChunkedArray) -> pa.ChunkedArray | None:
+        return None if self.keys.column(name).type == values.type else self.keys.column(name)

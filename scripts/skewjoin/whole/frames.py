@@ -85,6 +85,14 @@ class Frame(ABC):
         """`from_arrow` for a full join's key, which takes the place of the column `left`."""
         return self.from_arrow(values)
 
+    @abstractmethod
+    def from_arrow_like(self, values: pa.ChunkedArray, like: Column) -> Column:
+        """`from_arrow` for values such as `to_arrow(like)` gives, in that column's type."""
+
+    def key_apart(self, name: str, values: pa.ChunkedArray) -> pa.ChunkedArray | None:
+        """After `load`: a key as it is to be compared, if its column's `values` will not do."""
+        return None
+
     def concatenate(self, first: Column, second: Column) -> Column | None:
         """Two columns of the same type, end to end; None to leave that to Arrow."""
         return None

@@ -11,6 +11,7 @@ from skewjoin.joins import call
 from skewjoin.libraries import library_of, name_of
 from skewjoin.options import Options, check_names, key_pair, native_options
 from skewjoin.tables import Labels, Names, Table, check_pair, import_late, key_names, sql_columns
+from skewjoin.whole.ranks import together
 
 SIDES = "left", "right"
 
@@ -79,10 +80,12 @@ def _plan(
 
 
 def _load(
-    frames: Sequence[Any], names: tuple[Labels, Labels], wanted: list[Wanted]
+    frames: Sequence[Any], names: tuple[Labels, Labels], wanted: list[Wanted], *, with_keys: bool
 ) -> list[dict[int, Any]]:
     """Each side's columns by position. A table that is on both sides is read once."""
     places = [{column.left for column in wanted} - {-1}, {column.right for column in wanted} - {-1}]
+    for frame, keys, positions in zip(frames, names, places, strict=True):
+        positions.update(frame.key_positions(keys) if with_keys else ())
     if frames[0] is frames[1]:
         with _naming_side("left"):
             both = tuple(dict.fromkeys(names[0] + names[1]))
@@ -103,6 +106,46 @@ def _label(frames: Sequence[Any], column: Wanted, suffix: str) -> Hashable:
     return label
 
 
+def _join(
+    tables: tuple[Table, Table],
+    on: Names | None,
+    how: str,
+    columns: Names | None,
+    suffix: str,
+    keep_order: bool,
+    options: Options,
+    network: object = None,
+) -> Any:
+    left, right = tables
+    check_names(options, Options)
+    native_options(options)  # which refuses bad ones before a lazy table is read
+    if keep_order and network is not None:
+        raise ValueError("keep_order cannot be used with comm, since rows move between ranks")
+    names = key_pair(on, options.get("left_on"), options.get("right_on"))
+    first = _open(left, "left")
+    # In pandas, each side has labels of its own, since a key in the index adds one.
+    is_shared = right is left and first.library != "pandas"
+    frames = first, first if is_shared else _open(right, "right")
+
+    wanted = _plan(frames, names, how, columns, suffix)
+    loaded = _load(frames, names, wanted, with_keys=network is not None)
+    for a, b in zip(*names, strict=True):
+        check_pair(sql_columns(left), a, sql_columns(right), b)
+
+    labels = [_label(frames, column, suffix) for column in wanted]
+    if network is not None:
+        across = import_late("whole.across")
+        sides = [across.Side(*side) for side in zip(frames, names, loaded, strict=True)]
+        return first.assemble(labels, *across.join_across(network, sides, wanted, how, options))
+
+    shipment = import_late("whole.shipment").Shipment(frames)
+    for column in wanted:
+        shipment.add(column.name, loaded[0].get(column.left), loaded[1].get(column.right))
+    gather = partial(shipment.gather, keep_order=keep_order)
+    rows = call(gather, (frames[0].keys, frames[1].keys), on, how, options, collect=True)
+    return first.assemble(labels, shipment.columns(), rows)
+
+
 def join_tables(
     left: Table,
     right: Table,
@@ -112,6 +155,7 @@ def join_tables(
     columns: Names | None = None,
     suffix: str = "_right",
     keep_order: bool = False,
+    comm: Any = None,
     **options: Unpack[Options],
 ) -> Any:
     """The joined table, of `left`'s kind: Polars, pandas, or otherwise pyarrow.
@@ -120,25 +164,9 @@ def join_tables(
     suffix: for a right column whose name the left table has too. A key whose two columns have one
         name appears once.
     keep_order: the rows come in the left table's order, and those without a left row last.
+    comm: an mpi4py communicator. Each of its ranks passes its own rows, and gets a share of the
+        result. The default strategy is then `adaptive`.
     The other arguments are those of `join`. memory_limit covers the result too.
     """
-    check_names(options, Options)
-    native_options(options)  # which refuses bad ones before a lazy table is read
-    names = key_pair(on, options.get("left_on"), options.get("right_on"))
-    first = _open(left, "left")
-    # In pandas, each side has labels of its own, since a key in the index adds one.
-    is_shared = right is left and first.library != "pandas"
-    frames = first, first if is_shared else _open(right, "right")
-
-    wanted = _plan(frames, names, how, columns, suffix)
-    loaded = _load(frames, names, wanted)
-    for a, b in zip(*names, strict=True):
-        check_pair(sql_columns(left), a, sql_columns(right), b)
-
-    shipment = import_late("whole.shipment").Shipment(frames)
-    for column in wanted:
-        shipment.add(column.name, loaded[0].get(column.left), loaded[1].get(column.right))
-    gather = partial(shipment.gather, keep_order=keep_order)
-    rows = call(gather, (frames[0].keys, frames[1].keys), on, how, options, collect=True)
-    labels = [_label(frames, column, suffix) for column in wanted]
-    return first.assemble(labels, shipment.columns(), rows)
+    join = partial(_join, (left, right), on, how, columns, suffix, keep_order, options)
+    return join() if comm is None else together(comm, join)

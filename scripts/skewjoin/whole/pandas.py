@@ -207,6 +207,17 @@ class PandasFrame(Frame):
             return pd.Series(_nullable(values.type, floats=True).__from_arrow__(values))
         return self.from_arrow(values)
 
+    def from_arrow_like(self, values: pa.ChunkedArray, like: Any) -> Any:
+        if hasattr(like.dtype, "__from_arrow__"):
+            return pd.Series(like.dtype.__from_arrow__(values), copy=False)
+        if like.dtype == np.dtype(object):
+            return pd.Series(values.to_pylist(), dtype=object)
+        column = self.from_arrow(values)
+        if isinstance(like.dtype, pd.CategoricalDtype) and like.dtype.ordered:
+            has_no_more = len(column.dtype.categories) == len(like.dtype.categories)
+            return column.cat.as_ordered() if has_no_more else column
+        return column
+
     def same_type(self, first: Any, second: Any) -> bool:
         # Equal categorical types may list their categories in different orders.
         if isinstance(first.dtype, pd.CategoricalDtype) and first.dtype == second.dtype:

@@ -66,6 +66,9 @@ class PolarsFrame(Frame):
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             raise TypeError(f"Polars has no type for {values.type}") from None
 
+    def from_arrow_like(self, values: pa.ChunkedArray, like: pl.Series) -> pl.Series:
+        return self.from_arrow(values).cast(like.dtype)
+
     def concatenate(self, first: pl.Series, second: pl.Series) -> pl.Series:
         return pl.concat([first, second], rechunk=False)
 

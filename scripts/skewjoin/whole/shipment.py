@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from skewjoin import _native
-from skewjoin.whole.arrow import take_rows, without_views
+from skewjoin.whole.arrow import plain_values, take_rows, without_views
 from skewjoin.whole.frames import Carried, Column, Frame, Gathered
 
 # As a column of a side, for _native.gather.
@@ -20,24 +20,13 @@ NONE, ROW_NUMBERS = -1, -2
 
 
 @contextmanager
-def _naming_column(name: str) -> Iterator[None]:
+def naming_column(name: str) -> Iterator[None]:
     try:
         yield
     except (TypeError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise TypeError(
             f'column "{name}" cannot be converted for the result; cast it ({error})'
         ) from None
-
-
-def _plain(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_run_end_encoded(values.type):
-        values = pc.run_end_decode(values)
-    while pa.types.is_dictionary(values.type):
-        kind = without_views(values.type.value_type)
-        decoded = [chunk.dictionary.cast(kind).take(chunk.indices) for chunk in values.chunks]
-        values = pa.chunked_array(decoded, kind)
-
-    return values
 
 
 def _promotable(kind: pa.DataType, both: Sequence[pa.DataType]) -> pa.DataType:
@@ -49,11 +38,11 @@ def _promotable(kind: pa.DataType, both: Sequence[pa.DataType]) -> pa.DataType:
     return kind
 
 
-def _in_common_type(name: str, sides: Sequence[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+def in_common_type(name: str, sides: Sequence[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
     """Two key columns, cast without loss to one type."""
     if sides[0].type == sides[1].type and not pa.types.is_run_end_encoded(sides[0].type):
         return list(sides)
-    sides = list(map(_plain, sides))
+    sides = list(map(plain_values, sides))
     kinds = [without_views(side.type) for side in sides]
     schemas = [pa.schema({name: _promotable(kind, kinds)}) for kind in kinds]
 
@@ -104,7 +93,7 @@ class Shipment:
         own, target = self._frames[side], self._frames[0]
         if own.library == target.library:
             return column
-        with _naming_column(name):
+        with naming_column(name):
             return target.from_arrow(own.to_arrow(column))
 
     def _add_plain(self, name: str, side: int, column: Column) -> None:
@@ -121,7 +110,7 @@ class Shipment:
                 return frame.share(column)
             if carried:
                 return carried.restore(Gathered(self._streams[request], self._padded[side]))
-            with _naming_column(name):
+            with naming_column(name):
                 return frame.take(column, self._row_numbers(side))
 
         self._makers.append(make)
@@ -145,14 +134,14 @@ class Shipment:
             if both is not None:
                 self._add_taken_key(len(left), lambda rows: target.take(both, rows))
                 return
-        with _naming_column(name):
+        with naming_column(name):
             exported = target.to_arrow(left), other.to_arrow(right)
-        sides = _in_common_type(name, exported)
+        sides = in_common_type(name, exported)
 
         both = pa.chunked_array(sides[0].chunks + sides[1].chunks, sides[0].type)
 
         def take(rows: pa.Array) -> Column:
-            with _naming_column(name):
+            with naming_column(name):
                 return target.key_from_arrow(take_rows(both, rows), left)
 
         self._add_taken_key(len(sides[0]), take)
