@@ -23,6 +23,15 @@ static const preset_part CLUSTER[] = {
     {0},
 };
 
+static const preset_part LINKS[] = {
+    {.flags = "--skew 0,0.75,1.25,2 --null-fraction 0,0.5,0.9"},
+    {.flags = "--layout sorted --skew 0,1.25 --null-fraction 0,0.5"},
+    {.flags = "--layout spread,sorted --hot-fraction 0.75"},
+    {.flags = "--layout spread,sorted --skew 0.5 --right-skew 0.5"},
+    {.flags = "--skew 1 --right-skew 0.1"},
+    {0},
+};
+
 static const preset_part CI[] = {
     {.flags = "--join left --skew 0,1.25 --null-fraction 0,0.75"},
     {.flags = "--join full --hot-fraction 0.75 --match-rate 0.5 --duplicates 4 --key int32,uuid"},
@@ -93,6 +102,10 @@ static const preset PRESETS[] = {
      "--left-rows 4M --right-rows 256K --join left --payload 32 --dop 8 --strategy "
      "naive,hybrid,remapped,adaptive",
      .parts = CLUSTER},
+    {"links", "every exchange at those sizes, also on sorted rows and on skew on both sides", 3,
+     "--left-rows 4M --right-rows 256K --join left --payload 32 --dop 8 --strategy "
+     "naive,hybrid,remapped,split,broadcast,prpd,adaptive",
+     .parts = LINKS},
     {"ci", "small, with the same counted figures on every machine", 1,
      "--left-rows 256K --right-rows 64K --threads 1 --dop 4,32 --strategy "
      "naive,hybrid,remapped,split,broadcast,prpd,adaptive,shared",

@@ -122,7 +122,8 @@ static bool exchange_rows(cluster_join *self) {
     sj_team *team = &self->call.team;
     sj_network_transport *transport = &self->transport;
     const sj_totals *totals = &self->totals;
-    sj_planning planning = {.derived = {self->given->left_is_derived}};
+    sj_planning planning = {.derived = {self->given->left_is_derived},
+                            .crowding = totals->crowding};
     memcpy(planning.rows, totals->rows, sizeof planning.rows);
     memcpy(planning.row_bytes, totals->row_bytes, sizeof planning.row_bytes);
     sj_plan_route(exchange, self->call.request.strategy,

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -11,6 +12,7 @@ typedef struct {
     double bytes[2];
     uint64_t right_has_null;
     uint64_t terms, machine; /* hashes */
+    double cpus;             /* of that machine */
 } answer;
 
 /* The kernel's random name for this boot. Unlike a host name, it is the same in the containers and
@@ -78,6 +80,7 @@ static void add_up(const answer *answers, unsigned count, uint64_t machine, sj_t
             totals->row_bytes[side] += each->bytes[side];
         }
         totals->right_has_null |= each->right_has_null != 0;
+        totals->crowding += (each->machine == answers->machine) / answers->cpus;
         totals->neighbours += each->machine == machine;
     }
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
@@ -94,7 +97,10 @@ bool sj_roll_call(sj_ranks *ranks, const sj_attendance *own, sj_totals *totals, 
         free(terms);
         return sj_fail(&ranks->job->outcome, SJ_NO_MEMORY, "out of memory");
     }
-    answer mine = {.right_has_null = own->right_has_null, XXH3_64bits(terms, size), name_machine()};
+    answer mine = {.right_has_null = own->right_has_null,
+                   XXH3_64bits(terms, size),
+                   name_machine(),
+                   (double)sysconf(_SC_NPROCESSORS_ONLN)};
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         mine.rows[side] = own->tables[side]->source.rows;
         mine.bytes[side] = (double)mine.rows[side] * sj_wire_row_bytes(own->tables[side]);

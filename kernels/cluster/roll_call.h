@@ -19,6 +19,7 @@ typedef struct {
     uint64_t rows[2];
     double row_bytes[2]; /* on the wire */
     bool right_has_null;
+    double crowding;     /* the ranks for each CPU, on the machine of rank 0 */
     unsigned neighbours; /* the ranks on this rank's machine, with itself */
 } sj_totals;
 

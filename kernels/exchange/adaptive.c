@@ -13,6 +13,9 @@
 /* Only the ratios of these matter. A worker's time for a row in or out: */
 #define ROW_SECONDS 3e-9
 #define BYTE_SECONDS 1.5e-10
+/* A replica takes as long as this many other rows, since it is built into a table, and every
+ * worker's table then outgrows its cache sooner. */
+#define REPLICA_ROWS 4
 /* Bytes a second that a worker can pass to others within one process. */
 #define MEMORY_RATE 4e9
 /* The most that a route's estimated overload may be, for it to be taken in place of a schedule. */
@@ -28,6 +31,7 @@ typedef struct {
 /* Of the busiest worker in each respect. */
 typedef struct {
     double bytes_out, bytes_in, load;
+    double replicas; /* rows, which are among the load */
 } cost;
 
 /* Adds rows that either stay, or are dealt evenly among the workers. */
@@ -43,6 +47,7 @@ static void add_replicas(cost *sum, sj_amount rows, double row_bytes, double dop
     sum->bytes_out += rows.peak * row_bytes * (dop - 1);
     sum->bytes_in += rows.total * row_bytes * (dop - 1) / dop;
     sum->load += rows.total;
+    sum->replicas += rows.total * (dop - 1) / dop;
 }
 
 static cost cost_of(const sj_planning *planning, const sj_survey *survey, choice way) {
@@ -74,8 +79,10 @@ static cost cost_of(const sj_planning *planning, const sj_survey *survey, choice
 static double seconds_of(const sj_planning *planning, cost sum) {
     const double link_rate = planning->options->link_rate;
     const double row_bytes = (planning->row_bytes[SJ_LEFT] + planning->row_bytes[SJ_RIGHT]) / 2;
+    const double rows =
+        (sum.load + (REPLICA_ROWS - 1) * sum.replicas) * fmax(planning->crowding, 1);
     return fmax(sum.bytes_out, sum.bytes_in) / (link_rate > 0 ? link_rate / 8 : MEMORY_RATE) +
-           sum.load * (ROW_SECONDS + row_bytes * BYTE_SECONDS);
+           rows * (ROW_SECONDS + row_bytes * BYTE_SECONDS);
 }
 
 /* Whether a route is sure to serve as well as a schedule would. In a chain, a schedule also keeps

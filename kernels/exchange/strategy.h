@@ -22,6 +22,7 @@ typedef struct {
     bool in_chain;    /* a later join can use the placement of this one's output */
     sj_rule rule;
     double row_bytes[2];  /* as they travel */
+    double crowding;      /* over a network: the ranks that share each CPU */
     const size_t *shards; /* where each worker's left rows begin; NULL: at even distances */
     sj_ranks *ranks;      /* over a network, where the codec has one worker's rows only */
     /* A forecast has exact counts of the heaviest keys, instead of rows to sample. */

@@ -108,8 +108,7 @@ def pandas_keeps_its_types():
     )
     own = whole[:0] if RANK == 0 else whole[RANK - 1 :: LAST_RANK]
     joined = join(own, pd.DataFrame({"k": numbers[RANK :: WORLD.size]}), strategy="naive")
-    differing = [name for name in whole if joined[name].dtype != whole[name].dtype]
-    assert differing == (["objects"] if RANK == 0 else [])  # no objects, so no type of its own
+    assert list(joined.dtypes) == list(whole.dtypes)
     pd.testing.assert_frame_equal(all_rows(joined), whole)
 
 

@@ -110,7 +110,9 @@ def join_across(
         sent = outgoing[side].columns[name]
         with naming_column(column.name):
             values = unpack(values, sent)
-            is_own_type = sent.type == outgoing[side].given_types[place]
+            given = outgoing[side].given_types[place]
+            # In pandas, only a column of objects can be without a type, and it can hold any.
+            is_own_type = sent.type == given or (given == pa.null() and frame.library == "pandas")
             keeps_type = frame.library == target.library and is_own_type
             columns.append(
                 target.from_arrow_like(values, own) if keeps_type else target.from_arrow(values)
