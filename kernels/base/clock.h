@@ -22,13 +22,13 @@ SJ_INLINE struct timespec sj_deadline(clockid_t clock, double seconds) {
     return (struct timespec){now.tv_sec + later / NANOSECONDS, later % NANOSECONDS};
 }
 
-/* For a loop that polls a network, and has found nothing to do *polls times in a row. Reading a
- * message can take several polls, so the first few do not sleep. The sleeps then grow. */
+/* For a loop that polls a network, and has found nothing to do *polls times in a row. MPI takes
+ * several polls to act on a message, so they come in bursts. The sleeps between those grow. */
 SJ_INLINE void sj_sleep_between_polls(unsigned *polls) {
-    enum { EAGER_POLLS = 3, STEP_NANOSECONDS = 25000, MOST_NANOSECONDS = 1000000 };
-    if (++*polls <= EAGER_POLLS)
+    enum { BURST = 3, STEP_NANOSECONDS = 25000, MOST_NANOSECONDS = 1000000 };
+    if (++*polls % BURST)
         return;
-    const size_t sleep = (size_t)(*polls - EAGER_POLLS) * STEP_NANOSECONDS;
+    const size_t sleep = (size_t)(*polls / BURST) * STEP_NANOSECONDS;
     nanosleep(&(struct timespec){0, (long)sj_min(sleep, MOST_NANOSECONDS)}, NULL);
 }
 

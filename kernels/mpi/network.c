@@ -9,11 +9,14 @@
 /* Messages that a rank may have on their way, and that it is ready to receive. A send counts until
  * its receiver has begun to take it, so neither MPI nor the kernel buffers more than these. */
 enum { SENDS = 32, RECEIVES = 8, TAG = 0 };
+enum { FEW_BYTES = 16 << 10 };
 
 typedef struct {
     sj_network network; /* first: sj_mpi_close casts back */
     MPI_Comm comm;
     MPI_Request gathering, sends[SENDS], receives[RECEIVES];
+    void *to_broadcast; /* from rank 0, once it has been gathered there; or NULL */
+    int broadcast_size;
     int claimed;
     /* Messages match the receives in the order of their posting, so they are read in a ring. */
     int oldest;
@@ -31,12 +34,27 @@ static void gather(void *state, const void *own, void *all, const size_t *starts
         counts[rank] = (int)(starts[rank + 1] - starts[rank]);
         firsts[rank] = (int)starts[rank];
     }
-    MPI_Iallgatherv(own, counts[self->network.rank], MPI_BYTE, all, counts, firsts, MPI_BYTE,
-                    self->comm, &self->gathering);
+    const int size = counts[self->network.rank];
+    /* Open MPI's allgather has every rank send to every other. That spreads many bytes evenly over
+     * the links, but a few go sooner to rank 0 and back, in two messages for each rank. */
+    self->to_broadcast = starts[self->network.ranks] <= FEW_BYTES ? all : NULL;
+    self->broadcast_size = (int)starts[self->network.ranks];
+    if (self->to_broadcast)
+        MPI_Igatherv(own, size, MPI_BYTE, all, counts, firsts, MPI_BYTE, 0, self->comm,
+                     &self->gathering);
+    else
+        MPI_Iallgatherv(own, size, MPI_BYTE, all, counts, firsts, MPI_BYTE, self->comm,
+                        &self->gathering);
 }
 
 static bool gathered(void *state) {
-    return sj_mpi_is_complete(&((mpi_network *)state)->gathering, MPI_STATUS_IGNORE);
+    mpi_network *self = state;
+    if (sj_mpi_is_complete(&self->gathering, MPI_STATUS_IGNORE) && self->to_broadcast) {
+        MPI_Ibcast(self->to_broadcast, self->broadcast_size, MPI_BYTE, 0, self->comm,
+                   &self->gathering);
+        self->to_broadcast = NULL;
+    }
+    return self->gathering == MPI_REQUEST_NULL;
 }
 
 static void *claim(void *state) {
@@ -51,8 +69,10 @@ static void *claim(void *state) {
 
 static void send_claimed(void *state, unsigned to, size_t size) {
     mpi_network *self = state;
-    MPI_Issend(self->outgoing[self->claimed], (int)size, MPI_BYTE, (int)to, TAG, self->comm,
-               &self->sends[self->claimed]);
+    /* The reply that a synchronous send asks for would be as long as so short a message. */
+    (size <= SJ_LINE ? MPI_Isend : MPI_Issend)(self->outgoing[self->claimed], (int)size, MPI_BYTE,
+                                               (int)to, TAG, self->comm,
+                                               &self->sends[self->claimed]);
 }
 
 static void post_receive(mpi_network *self, int index) {
