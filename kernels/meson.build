@@ -81,6 +81,7 @@ kernel_sources = files(
   'drivers/shared_plan.c',
   'drivers/shared_radix.c',
   'drivers/shared_table.c',
+  'exchange/audit.c',
   'exchange/popular.c',
   'exchange/replica_limit.c',
   'exchange/route.c',

@@ -203,16 +203,32 @@ static bool has_replicas(const sj_exchange *exchange, sj_side side) {
     return sj_route_most_replicas(&exchange->route, side) > 1;
 }
 
+static bool send_rows(sj_exchange *exchange) {
+    exchange->transport =
+        sj_thread_transport(exchange->team, sj_route_destinations(&exchange->route));
+    return sj_exchange_send(exchange);
+}
+
+/* Gives up a tentative route that has proved uneven. What it sent stays counted, and in memory. */
+static bool send_again(sj_exchange *exchange) {
+    const sj_source *sources = exchange->spec.codec->sources;
+    sj_route *route = &exchange->route;
+    exchange->nulls_emitted = route->nulls[SJ_LEFT] == SJ_NULLS_KEPT;
+    *route = sj_route_scheduled(route->dop, route->build,
+                                (uint64_t[]){sources[SJ_LEFT].rows, sources[SJ_RIGHT].rows});
+    return send_rows(exchange);
+}
+
 void sj_run_exchanged(sj_exchange *exchange, const sj_strategy *strategy, sj_side build,
                       const sj_left_placement *left, sj_stats *stats) {
     sj_team *team = exchange->team;
     const sj_route *route = &exchange->route;
     sj_plan_exchange(exchange, strategy, build, left);
-    exchange->transport = sj_thread_transport(team, sj_route_destinations(route));
     sj_exchange_check_replicas(exchange, SJ_LEFT);
     sj_exchange_check_replicas(exchange, SJ_RIGHT);
     sj_team_end_planning(team);
-    if (!sj_exchange_send(exchange))
+    if (!send_rows(exchange) ||
+        (route->tentative && !sj_exchange_is_even(exchange) && !send_again(exchange)))
         return;
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
         exchange->delivered[side] = sj_transport_deliver(exchange->transport, side);

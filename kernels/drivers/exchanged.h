@@ -1,7 +1,8 @@
 /* The exchanged join: workers that share nothing, run as tasks by the threads.
  *
  *   1. A strategy plans the route, unless the inputs are placed already (exchanged_plan.c).
- *   2. Each worker sends the rows of its shards (exchange/send.c).
+ *   2. Each worker sends the rows of its shards (exchange/send.c). If a tentative route proves
+ *      uneven (exchange/audit.c), they are sent again.
  *   3. If the route is scheduled, the virtual partitions are weighed (exchange/weigh.c).
  *   4. Each worker joins what it has received. Nobody helps a busy one (exchanged.c).
  *   5. If replicated rows are to be emitted alone, each worker does so for its own shard. */

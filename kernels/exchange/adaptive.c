@@ -3,11 +3,11 @@
  * lie or dealt out. On even keys that comes to plain hashing, or to broadcasting a small side.
  *
  * Where there are no links, dealing out rows that have been sent already costs little. So unless
- * the best of those routes is sure to be even, rows are hashed to many more virtual partitions than
- * there are workers. A schedule, made from their real sizes, then says which worker joins what. */
+ * the best of those routes promises to be even, rows are hashed to many more virtual partitions
+ * than there are workers. A schedule, made from their real sizes, then says which worker joins
+ * what. */
 #include <math.h>
 
-#include "exchange/schedule.h"
 #include "exchange/survey.h"
 
 /* Only the ratios of these matter. A worker's time for a row in or out: */
@@ -20,6 +20,17 @@
 #define MEMORY_RATE 4e9
 /* The most that a route's estimated overload may be, for it to be taken in place of a schedule. */
 #define EVEN_ENOUGH 1.07
+
+enum {
+    /* Rows to sample for each worker, from each side: at first, and then if that finds a tail. The
+     * first sample can be small, because a route that is chosen on it is audited. */
+    FIRST_SAMPLE = 32,
+    SECOND_SAMPLE = 128,
+    /* Over links, keys far below a worker's share are worth finding, but the sample travels too. */
+    LEAST_LINK_SAMPLE = 16 << 10,
+    /* Rows up to this size are scheduled sooner than they are looked up among many popular keys. */
+    NARROW_ROW_BYTES = 16,
+};
 
 typedef struct {
     bool broadcasts;
@@ -85,13 +96,18 @@ static double seconds_of(const sj_planning *planning, cost sum) {
            rows * (ROW_SECONDS + row_bytes * BYTE_SECONDS);
 }
 
-/* Whether a route is sure to serve as well as a schedule would. In a chain, a schedule also keeps
+static bool has_narrow_rows(const sj_planning *planning) {
+    return fmax(planning->row_bytes[SJ_LEFT], planning->row_bytes[SJ_RIGHT]) <= NARROW_ROW_BYTES;
+}
+
+/* Whether a route promises to serve as well as a schedule would. In a chain, a schedule also keeps
  * the output placed for the next join, which otherwise only plain hashing does. */
 static bool rivals_schedule(const sj_planning *planning, const sj_survey *survey, choice way,
                             cost sum) {
-    const bool stays_placed = !way.broadcasts && !survey->popular.count;
+    const bool is_plain = !way.broadcasts && !survey->popular.count;
+    const bool looks_up_many = !way.broadcasts && survey->popular.count > SJ_FEW_POPULAR_KEYS;
     return !survey->build_repeats && sum.load <= EVEN_ENOUGH * survey->even_load &&
-           (stays_placed || !planning->in_chain);
+           (is_plain || !planning->in_chain) && !(looks_up_many && has_narrow_rows(planning));
 }
 
 /* False if a schedule is better than any. Of equally quick ways, the one that does least wins. */
@@ -112,20 +128,33 @@ static bool choose(const sj_planning *planning, const sj_survey *survey, sj_side
     return least < INFINITY;
 }
 
+/* Surveys the rows, and chooses. False if a schedule is better, or if the join has failed. */
+static bool find_way(const sj_planning *planning, const sj_route *hashed, sj_survey *survey,
+                     choice *way) {
+    const size_t dop = hashed->dop, second = dop * SECOND_SAMPLE;
+    const size_t first =
+        planning->options->link_rate > 0 ? sj_max(second, LEAST_LINK_SAMPLE) : dop * FIRST_SAMPLE;
+    if (!sj_survey_make(survey, planning, hashed, first))
+        return false;
+    if (choose(planning, survey, hashed->build, way))
+        return true;
+    return survey->has_tail && !survey->build_repeats && !has_narrow_rows(planning) &&
+           !planning->in_chain && sj_survey_make(survey, planning, hashed, second) &&
+           choose(planning, survey, hashed->build, way);
+}
+
 void sj_plan_adaptive(const sj_planning *planning, sj_route *route) {
     sj_survey survey;
     choice way = {false};
-    route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] = SJ_NULLS_KEPT;
     /* A forecast has no rows to sample. It shows the schedule, which any other route must rival. */
-    if (!planning->forecasting && !sj_survey_make(&survey, planning, route))
-        return;
-    if (planning->forecasting || !choose(planning, &survey, route->build, &way)) {
-        route->scheduled = true;
-        route->virtual_partitions = sj_schedule_partitions(route->dop, planning->rows);
+    if (planning->forecasting || !find_way(planning, route, &survey, &way)) {
+        *route = sj_route_scheduled(route->dop, route->build, planning->rows);
         return;
     }
-    if (way.deals_nulls)
-        route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] = SJ_NULLS_DEALT;
+    route->tentative = planning->options->link_rate == 0;
+    route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] =
+        way.deals_nulls ? SJ_NULLS_DEALT : SJ_NULLS_KEPT;
+
     const sj_movement free_rows = way.spreads ? SJ_SPREAD : SJ_KEPT;
     if (way.broadcasts) {
         route->build = way.copied;

@@ -33,6 +33,7 @@ typedef struct {
     /* By virtual partition: NULL, or its two sides, reordered for cutting. */
     sj_partition **interleaved;
     atomic_size_t replicated_rows; /* beyond each row's first copy */
+    bool nulls_emitted;            /* by a first scan, whose route was then given up */
     bool merges_marks[2]; /* by side: its rows have replicas, and are emitted by match marks */
 } sj_exchange;
 
@@ -66,6 +67,9 @@ void sj_exchange_check_replicas(const sj_exchange *exchange, sj_side side);
 
 /* Sends both sides. False if the join has failed. */
 bool sj_exchange_send(sj_exchange *exchange);
+
+/* After sending along a tentative route: whether the workers' loads will be even enough. */
+bool sj_exchange_is_even(const sj_exchange *exchange);
 
 /* After sending along a scheduled route: weighs the virtual partitions, and makes the schedule. */
 bool sj_exchange_weigh(sj_exchange *exchange);

@@ -1,10 +1,20 @@
 #include "exchange/route.h"
 
+#include "exchange/schedule.h"
+
 sj_route sj_route_hashed(uint32_t dop, sj_side build) {
     sj_route route = {dop, .virtual_partitions = dop, .radix_partitions = 1, .build = build};
     route.ordinary[SJ_LEFT] = route.ordinary[SJ_RIGHT] = SJ_HASHED;
     route.nulls[SJ_LEFT] = route.nulls[SJ_RIGHT] = SJ_NULLS_HASHED;
     route.popular_rows = SJ_SPREAD;
+    return route;
+}
+
+sj_route sj_route_scheduled(uint32_t dop, sj_side build, const uint64_t rows[2]) {
+    sj_route route = sj_route_hashed(dop, build);
+    route.scheduled = true;
+    route.virtual_partitions = sj_schedule_partitions(dop, rows);
+    route.nulls[SJ_LEFT] = route.nulls[SJ_RIGHT] = SJ_NULLS_KEPT;
     return route;
 }
 

@@ -35,6 +35,9 @@ typedef enum {
 
 enum { SJ_NULL_STAND_INS = 10000 };
 
+/* Up to so many, rows are compared with each popular key, and not looked up among them. */
+enum { SJ_FEW_POPULAR_KEYS = 8 };
+
 typedef struct {
     uint32_t dop, virtual_partitions;
     uint32_t radix_partitions; /* into which each virtual partition's ordinary rows are split */
@@ -48,11 +51,15 @@ typedef struct {
     sj_index popular_index; /* from a code to its position in `popular` */
 
     bool scheduled; /* see schedule.h */
+    bool tentative; /* if its loads prove uneven, the rows are sent again, for a schedule */
     bool two_scans; /* one for the ordinary rows, and one for NULLs and popular keys */
 } sj_route;
 
 /* A route that hashes every row to one of `dop` workers. */
 sj_route sj_route_hashed(uint32_t dop, sj_side build);
+
+/* A route to virtual partitions for a schedule, on which NULL rows stay. */
+sj_route sj_route_scheduled(uint32_t dop, sj_side build, const uint64_t rows[2]);
 
 /* Makes these keys popular. Of a key that is listed twice, the entry with more rows counts. */
 void sj_route_set_popular(sj_route *route, const sj_codec *codec, const sj_popular_key *listed,

@@ -124,9 +124,8 @@ static void route_popular(const sj_route *route, sj_origin origin, const uint32_
  * False, with nothing done, if there are more keys, or if some rows are partners, which must be
  * listed. */
 static bool divert_popular(const sj_route *route, sj_origin origin, sj_routed *routed) {
-    enum { MOST_KEYS = 8 };
     const size_t count = route->popular_count, width = origin.codec->width;
-    if (count > MOST_KEYS)
+    if (count > SJ_FEW_POPULAR_KEYS)
         return false;
     for (size_t k = 0; k < count; k++)
         if (route->popular[k].side != origin.side)

@@ -95,8 +95,8 @@ static void send_batch(sender *self, size_t *row, size_t end) {
     uint32_t hashes[SJ_BATCH];
     if (exchange->placing_keys)
         hash_placing_keys(self, first, end, hashes);
-    const bool wants_nulls =
-        exchange->spec.rule.nulls[self->origin.side] && self->origin.filter != SJ_ORDINARY_ROWS;
+    const bool wants_nulls = exchange->spec.rule.nulls[self->origin.side] &&
+                             self->origin.filter != SJ_ORDINARY_ROWS && !exchange->nulls_emitted;
     const sj_batch batch = sj_encode(encoder, codec, self->origin.side, row, end, wants_nulls);
     if (sj_failed(codec->outcome))
         return;

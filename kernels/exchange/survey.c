@@ -9,17 +9,16 @@
 
 enum {
     LEAST_SAMPLE = 4096,
-    SAMPLED_PER_WORKER = 128, /* a key with a tenth of a worker's rows is seen about 12 times */
-    ROWS_PER_SAMPLED = 64,
-    MOST_SAMPLE = 1 << 20,
-    /* Over links, keys far below a worker's share are worth finding, but the sample travels too. */
-    LINK_ROWS_PER_SAMPLED = 256,
-    LINK_SAMPLE = 16 << 10,
-    LEAST_STRETCHES = 3, /* a key that is seen in fewer may be there by chance */
+    ROWS_PER_SAMPLED = 64, /* caps a larger sample */
+    LEAST_STRETCHES = 3,   /* a key that is seen in fewer may be there by chance */
+    /* So many frequent keys suggest a tail of others. Chance may then have hidden one that should
+     * have had so many hits. */
+    KEYS_OF_A_TAIL = 8,
+    HIDDEN_HITS = 4,
 };
 
 /* How far above an even load hashing may take a worker, before the heaviest key becomes popular. */
-#define TOLERATED_EXCESS 0.04
+#define TOLERATED_EXCESS 0.025
 /* In standard deviations. Sampling alone seldom makes one worker's amount stand out so far. */
 #define SIGNIFICANT 4
 
@@ -47,15 +46,6 @@ typedef struct {
     size_t key_count;
     double usual_partners[2]; /* of a row whose key the other side's sample says nothing about */
 } surveyor;
-
-static size_t sample_size(const sj_planning *planning, sj_side side, sj_side build) {
-    const size_t rows = planning->rows[side];
-    const size_t for_workers = (size_t)planning->options->dop * SAMPLED_PER_WORKER;
-    size_t wanted = sj_min(rows / ROWS_PER_SAMPLED, side == build ? MOST_SAMPLE : for_workers);
-    if (planning->options->link_rate > 0)
-        wanted = sj_min(rows / LINK_ROWS_PER_SAMPLED, sj_max(for_workers, LINK_SAMPLE));
-    return sj_max(wanted, LEAST_SAMPLE);
-}
 
 static bool count_keys(surveyor *self) {
     const sj_codec *codec = self->planning->codec;
@@ -205,13 +195,20 @@ static bool choose_popular(surveyor *self, sj_survey *survey) {
         survey->sides[sj_other(next->side)].partners += partners_of(self, key, next->side);
     }
     survey->ordinary_load = rest.load / dop + hashing_excess(rest.square, heaviest, dop);
+    survey->has_tail = count >= KEYS_OF_A_TAIL;
+    if (survey->has_tail) {
+        const sj_side side = candidates->side;
+        survey->ordinary_load +=
+            HIDDEN_HITS * (self->scales[side] - 1) * (1 + self->usual_partners[side]);
+    }
     return sj_popular_reserve(&survey->popular, count, self->planning->arena);
 }
 
 /* Sums, in sampled rows, from which an amount is estimated. */
 typedef struct {
-    double own; /* of the worker whose rows are being added */
-    double total, squares, most;
+    double own;                  /* of the worker whose rows are being added */
+    double total, squares;       /* over the rows */
+    double most, worker_squares; /* over the workers */
 } tally;
 
 static void add(tally *self, double weight) {
@@ -222,6 +219,7 @@ static void add(tally *self, double weight) {
 static void end_worker(tally *self) {
     self->total += self->own;
     self->most = fmax(self->most, self->own);
+    self->worker_squares += self->own * self->own;
     self->own = 0;
 }
 
@@ -232,10 +230,15 @@ static sj_amount estimate(const surveyor *self, sj_side side, const tally *sums)
     const double sampled = fmax((double)self->samples[side].all.sampled_rows, 1);
     const double variance = fmax(sums->squares - sums->total * sums->total / sampled, 0) / dop;
     const double rounding = SJ_SAMPLE_STRETCH * sums->total / sampled;
-    const double chance = (SIGNIFICANT * sqrt(variance) + rounding) * sqrt(1 - 1 / scale);
-    const double mean = sums->total / dop, excess = sums->most - mean;
+    const double mean = sums->total / dop, excess = sums->most - mean, unsampled = 1 - 1 / scale;
+    const bool one_stands_out =
+        excess > (SIGNIFICANT * sqrt(variance) + rounding) * sqrt(unsampled);
+    const bool many_differ =
+        sums->worker_squares / dop - mean * mean >
+        (variance * (1 + SIGNIFICANT * sqrt(2 / dop)) + rounding * rounding) * unsampled;
     return (sj_amount){sums->total * scale,
-                       mean * scale + excess * (excess > chance ? scale : sqrt(scale))};
+                       mean * scale +
+                           excess * (one_stands_out || many_differ ? scale : sqrt(scale))};
 }
 
 /* Estimates where the rows that have a key lie. */
@@ -271,12 +274,13 @@ static void locate_rows(surveyor *self, sj_side side, sj_survey *survey) {
 static sj_amount locate_nulls(const surveyor *self, sj_side side) {
     const sj_side_sample *sample = &self->samples[side];
     const double count = (double)(sample->all.sampled_rows - sample->all.batch.count);
-    tally nulls = {.total = count, .squares = count};
+    tally nulls = {.squares = count};
     if (!self->planning->rule.nulls[side] || count == 0)
         return (sj_amount){0, 0};
-    for (uint32_t w = 0; w < self->route->dop; w++)
-        nulls.most = fmax(nulls.most,
-                          sample->sampled[w] - (double)(sample->starts[w + 1] - sample->starts[w]));
+    for (uint32_t w = 0; w < self->route->dop; w++) {
+        nulls.own = sample->sampled[w] - (double)(sample->starts[w + 1] - sample->starts[w]);
+        end_worker(&nulls);
+    }
     return estimate(self, side, &nulls);
 }
 
@@ -297,12 +301,14 @@ static void list_popular(surveyor *self, sj_popular_list *list) {
     }
 }
 
-bool sj_survey_make(sj_survey *survey, const sj_planning *planning, const sj_route *hashed) {
+bool sj_survey_make(sj_survey *survey, const sj_planning *planning, const sj_route *hashed,
+                    size_t wanted) {
     surveyor self = {planning, hashed};
     *survey = (sj_survey){0};
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
-        if (!sj_sample_side(planning, side, sample_size(planning, side, hashed->build),
-                            &self.samples[side]))
+        const size_t size =
+            sj_max(sj_min(wanted, planning->rows[side] / ROWS_PER_SAMPLED), LEAST_SAMPLE);
+        if (!sj_sample_side(planning, side, size, &self.samples[side]))
             return false;
         self.scales[side] = fmax((double)planning->rows[side] /
                                      (double)sj_max(self.samples[side].all.sampled_rows, 1),

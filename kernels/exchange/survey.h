@@ -24,8 +24,11 @@ typedef struct {
     sj_popular_list popular;
     double even_load;     /* of each worker, without any replicas */
     double ordinary_load; /* of the worker that gets the most, if the other keys are hashed */
+    bool has_tail;        /* of ever rarer keys, more of which a larger sample would find */
     bool build_repeats;   /* the output may hide keys that are heavy in neither input */
 } sj_survey;
 
-/* False if the join has failed. */
-bool sj_survey_make(sj_survey *survey, const sj_planning *planning, const sj_route *hashed);
+/* Samples about `wanted` rows of each side, or fewer of a small one. False if the join has failed.
+ */
+bool sj_survey_make(sj_survey *survey, const sj_planning *planning, const sj_route *hashed,
+                    size_t wanted);
