@@ -26,11 +26,11 @@ expect_public_names_only() {
 }
 
 check_library() {
-    step "meson install, with clang, as if the harness's dependencies were missing"
+    step "meson install, with clang, as if MPI and the harness's dependencies were missing"
     mkdir only
     cp "$(pkg-config --variable=pcfiledir hwloc)/hwloc.pc" only
     CC=clang CMAKE=false PKG_CONFIG_LIBDIR=$work/only quietly meson setup library source \
-        --prefix "$work/prefix" --libdir lib -Dwerror=true
+        --prefix "$work/prefix" --libdir lib -Dwerror=true -Dmpi=disabled
     quietly meson install -C library
     [ ! -e prefix/bin/skewjoin-bench ] || fail "The harness was built without its dependencies."
     expect_public_names_only --dynamic prefix/lib/libskewjoin.so
@@ -46,7 +46,17 @@ check_library() {
     LD_LIBRARY_PATH=prefix/lib expect_example ./shared-cc
     expect_example ./static-c
 
-    step "The same as a Meson subproject of a debug build"
+    step "A program on three MPI ranks, through pkg-config"
+    [ ! -e prefix/include/skewjoin/mpi.h ] || fail "MPI's header was installed without MPI."
+    quietly meson configure library -Dmpi=enabled
+    quietly meson install -C library
+    expect_public_names_only --dynamic prefix/lib/libskewjoin-mpi.so
+    read -ra flags <<<"$(PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig pkg-config --cflags --libs skewjoin-mpi)"
+    cc -std=c11 -Wall -Werror source/kernels/tests/mpi_join.c "${flags[@]}" -o mpi-join
+    LD_LIBRARY_PATH=$work/prefix/lib mpirun --allow-run-as-root --oversubscribe --timeout 120 \
+        --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo -n 3 ./mpi-join
+
+    step "The C and C++ programs with a Meson subproject of a debug build"
     mkdir -p parent/subprojects
     cp example.c example.cc parent
     ln -s "$work/source" parent/subprojects/skewjoin

@@ -128,6 +128,8 @@ static bool exchange_rows(cluster_join *self) {
     memcpy(planning.row_bytes, totals->row_bytes, sizeof planning.row_bytes);
     sj_plan_route(exchange, self->call.request.strategy,
                   sj_build_side(self->options.build, totals->rows), planning);
+    if (sj_failed(outcome_of(self)))
+        return false;
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         sj_shipment *shipment = &transport->sides[side];
         exchange->unsent[side] = can_stay(self, side);

@@ -143,14 +143,8 @@ static bool find_way(const sj_planning *planning, const sj_route *hashed, sj_sur
            choose(planning, survey, hashed->build, way);
 }
 
-void sj_plan_adaptive(const sj_planning *planning, sj_route *route) {
-    sj_survey survey;
-    choice way = {false};
-    /* A forecast has no rows to sample. It shows the schedule, which any other route must rival. */
-    if (planning->forecasting || !find_way(planning, route, &survey, &way)) {
-        *route = sj_route_scheduled(route->dop, route->build, planning->rows);
-        return;
-    }
+static void follow(const sj_planning *planning, const sj_survey *survey, choice way,
+                   sj_route *route) {
     route->tentative = planning->options->link_rate == 0;
     route->nulls[SJ_LEFT] = route->nulls[SJ_RIGHT] =
         way.deals_nulls ? SJ_NULLS_DEALT : SJ_NULLS_KEPT;
@@ -162,7 +156,22 @@ void sj_plan_adaptive(const sj_planning *planning, sj_route *route) {
         route->ordinary[sj_other(way.copied)] = free_rows;
     } else {
         route->popular_rows = free_rows;
-        sj_route_set_popular(route, planning->codec, survey.popular.keys, survey.popular.count,
+        sj_route_set_popular(route, planning->codec, survey->popular.keys, survey->popular.count,
                              planning->arena);
     }
+}
+
+void sj_plan_adaptive(const sj_planning *planning, sj_route *route) {
+    sj_arena scratch;
+    sj_arena_init(&scratch, planning->arena->budget, -1, 0);
+    sj_planning surveying = *planning;
+    surveying.arena = &scratch;
+    sj_survey survey;
+    choice way = {false};
+    /* A forecast has no rows to sample. It shows the schedule, which any other route must rival. */
+    if (!planning->forecasting && find_way(&surveying, route, &survey, &way))
+        follow(planning, &survey, way, route);
+    else
+        *route = sj_route_scheduled(route->dop, route->build, planning->rows);
+    sj_arena_release(&scratch);
 }

@@ -21,6 +21,8 @@ enum {
 #define TOLERATED_EXCESS 0.025
 /* In standard deviations. Sampling alone seldom makes one worker's amount stand out so far. */
 #define SIGNIFICANT 4
+/* A number of keys that chance is expected to give. */
+#define UNLIKELY 0.01
 
 typedef struct {
     uint32_t hits[2],
@@ -44,7 +46,8 @@ typedef struct {
     const uint32_t *ids[2]; /* of each sampled row's key */
     sampled_key *keys;      /* by id */
     size_t key_count;
-    double usual_partners[2]; /* of a row whose key the other side's sample says nothing about */
+    uint32_t least_stretches[2]; /* of a frequent key */
+    double usual_partners[2];    /* of a row whose key the other side's sample says nothing about */
 } surveyor;
 
 static bool count_keys(surveyor *self) {
@@ -78,22 +81,38 @@ static bool count_keys(surveyor *self) {
     return true;
 }
 
+/* Even keys are seen several times by chance, too. If no key is seen more often than chance can
+ * explain, none counts as frequent. The keys seen once and twice give the Poisson law's mean. */
+static void discount_chance(surveyor *self, sj_side side) {
+    double seen[3] = {0, 0, 0};
+    uint32_t most = 0;
+    for (const sampled_key *key = self->keys; key < self->keys + self->key_count; key++) {
+        most = (uint32_t)sj_max(most, key->stretches[side]);
+        seen[key->stretches[side] < 3 ? key->stretches[side] : 0]++;
+    }
+    double expected = seen[2];
+    for (uint32_t times = 3; times <= most && expected >= UNLIKELY; times++)
+        expected *= 2 * seen[2] / fmax(seen[1], seen[2] + 1) / times;
+    self->least_stretches[side] = expected < UNLIKELY ? LEAST_STRETCHES : UINT32_MAX;
+}
+
 static double rows_of(const surveyor *self, const sampled_key *key, sj_side side) {
     return key->hits[side] * self->scales[side];
 }
 
-static bool is_frequent(const sampled_key *key) {
-    return key->stretches[SJ_LEFT] >= LEAST_STRETCHES ||
-           key->stretches[SJ_RIGHT] >= LEAST_STRETCHES;
+static bool is_frequent_on(const surveyor *self, const sampled_key *key, sj_side side) {
+    return key->stretches[side] >= self->least_stretches[side];
+}
+
+static bool is_frequent(const surveyor *self, const sampled_key *key) {
+    return is_frequent_on(self, key, SJ_LEFT) || is_frequent_on(self, key, SJ_RIGHT);
 }
 
 /* The side on which a frequent key would be popular. */
 static sj_side heavier_side(const surveyor *self, const sampled_key *key) {
-    return key->stretches[SJ_LEFT] < LEAST_STRETCHES ||
-                   (key->stretches[SJ_RIGHT] >= LEAST_STRETCHES &&
-                    rows_of(self, key, SJ_RIGHT) > rows_of(self, key, SJ_LEFT))
-               ? SJ_RIGHT
-               : SJ_LEFT;
+    const bool more_on_right = is_frequent_on(self, key, SJ_RIGHT) &&
+                               rows_of(self, key, SJ_RIGHT) > rows_of(self, key, SJ_LEFT);
+    return more_on_right || !is_frequent_on(self, key, SJ_LEFT) ? SJ_RIGHT : SJ_LEFT;
 }
 
 /* The other side's rows with this key. One hit there proves only that there is one. */
@@ -110,7 +129,7 @@ static double row_work(const surveyor *self, const sampled_key *key, sj_side sid
 static void find_usual_partners(surveyor *self) {
     uint64_t pairs = 0, hits[2] = {0, 0};
     for (const sampled_key *key = self->keys; key < self->keys + self->key_count; key++)
-        if (!is_frequent(key)) {
+        if (!is_frequent(self, key)) {
             pairs += (uint64_t)key->hits[SJ_LEFT] * key->hits[SJ_RIGHT];
             hits[SJ_LEFT] += key->hits[SJ_LEFT];
             hits[SJ_RIGHT] += key->hits[SJ_RIGHT];
@@ -127,7 +146,8 @@ typedef struct {
 } moments;
 
 static moments moments_of(const surveyor *self, const sampled_key *key) {
-    const sj_side maker = is_frequent(key) ? heavier_side(self, key) : sj_other(self->route->build);
+    const sj_side maker =
+        is_frequent(self, key) ? heavier_side(self, key) : sj_other(self->route->build);
     moments sum = {0, 0};
     for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++) {
         const double rows = rows_of(self, key, side);
@@ -174,7 +194,7 @@ static bool choose_popular(surveyor *self, sj_survey *survey) {
         const moments own = moments_of(self, key);
         rest = (moments){rest.load + own.load, rest.square + own.square};
         survey->build_repeats |= self->planning->rule.pairs && key->hits[self->route->build] > 1;
-        if (is_frequent(key))
+        if (is_frequent(self, key))
             candidates[count++] = (candidate){id, heavier_side(self, key), own.load};
     }
     survey->even_load += rest.load / dop;
@@ -318,6 +338,8 @@ bool sj_survey_make(sj_survey *survey, const sj_planning *planning, const sj_rou
     }
     if (!count_keys(&self))
         return false;
+    discount_chance(&self, SJ_LEFT);
+    discount_chance(&self, SJ_RIGHT);
     find_usual_partners(&self);
     if (!choose_popular(&self, survey))
         return false;

@@ -54,3 +54,6 @@ else
   # Compiled all the same, so that it cannot rot.
   static_library('fuzz_join', 'fuzz_join.c', dependencies: test_support)
 endif
+if is_variable('skewjoin_mpi_dep')
+  executable('mpi_join', 'mpi_join.c', dependencies: skewjoin_mpi_dep)
+endif

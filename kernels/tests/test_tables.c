@@ -5,90 +5,9 @@
 #include "base/hash.h"
 #include "skewjoin/tables.h"
 #include "tests/meter.h"
+#include "tests/small_table.h"
 #include "tests/testing.h"
 #include "tests/thread_ranks.h"
-
-enum { COLUMNS = 2, ROWS = 3 };
-
-/* A stream of one batch, with the columns k (int64) and s (string). */
-typedef struct {
-    const int64_t *keys;
-    const int32_t *offsets;
-    const char *text;
-
-    struct ArrowSchema fields[COLUMNS], *field_list[COLUMNS];
-    struct ArrowArray arrays[COLUMNS], *array_list[COLUMNS];
-    const void *buffers[COLUMNS][3];
-    bool given;
-    int unreleased;
-} table;
-
-static void release_schema(struct ArrowSchema *schema) {
-    schema->release = NULL;
-}
-
-static void release_array(struct ArrowArray *array) {
-    for (int64_t c = 0; c < array->n_children; c++)
-        if (array->children[c]->release)
-            array->children[c]->release(array->children[c]);
-    ((table *)array->private_data)->unreleased--;
-    array->release = NULL;
-}
-
-static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
-    table *self = stream->private_data;
-    for (size_t c = 0; c < COLUMNS; c++) {
-        self->fields[c] =
-            (struct ArrowSchema){c ? "u" : "l", c ? "s" : "k", .release = release_schema};
-        self->field_list[c] = &self->fields[c];
-    }
-    *out = (struct ArrowSchema){"+s", .n_children = COLUMNS, .children = self->field_list,
-                                .release = release_schema};
-    return 0;
-}
-
-static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
-    table *self = stream->private_data;
-    *out = (struct ArrowArray){0};
-    if (self->given)
-        return 0;
-    self->given = true;
-    self->unreleased = COLUMNS + 1;
-    self->buffers[0][1] = self->keys;
-    self->buffers[1][1] = self->offsets;
-    self->buffers[1][2] = self->text;
-    for (size_t c = 0; c < COLUMNS; c++) {
-        self->arrays[c] =
-            (struct ArrowArray){ROWS, .n_buffers = c ? 3 : 2, .buffers = self->buffers[c],
-                                .release = release_array, .private_data = self};
-        self->array_list[c] = &self->arrays[c];
-    }
-    *out = (struct ArrowArray){ROWS,
-                               .n_buffers = 1,
-                               .n_children = COLUMNS,
-                               .buffers = self->buffers[0],
-                               .children = self->array_list,
-                               .release = release_array,
-                               .private_data = self};
-    return 0;
-}
-
-static void release_stream(struct ArrowArrayStream *stream) {
-    stream->release = NULL;
-}
-
-/* Appends a row's string and a comma to `text`, with "-" for NULL. */
-static void describe(const struct ArrowArray *strings, size_t row, char *text) {
-    const int32_t *offsets = strings->buffers[1];
-    const size_t at = (size_t)strings->offset + row;
-    if (strings->buffers[0] && !(((const uint8_t *)strings->buffers[0])[at / 8] >> at % 8 & 1))
-        sprintf(strchr(text, 0), "-,");
-    else
-        sprintf(strchr(text, 0), "%.*s,", offsets[at + 1] - offsets[at],
-                (const char *)strings->buffers[2] + offsets[at]);
-}
-
-static const int32_t SOUND[] = {0, 1, 3, 6};
 
 /* Joins the keys 5 6 5 to 4 5 7, and writes the rows into `text`. */
 static sj_status join(sj_kind kind, const int32_t *right_offsets, meter *memory, char *text,
@@ -248,29 +167,17 @@ static void memory_is_within_the_joins_own_and_a_copy_of_the_smaller_table(void 
     sj_context_destroy(context);
 }
 
-/* Rank r has the left keys 5 6 5 and the right keys 4 5 7, each plus 10 r. */
 static void join_on_rank(void *state, const sj_network *network) {
-    const int64_t shift = 10 * (int64_t)network->rank;
-    table tables[2] = {{(int64_t[]){5 + shift, 6 + shift, 5 + shift}, SOUND, "abbccc"},
-                       {(int64_t[]){4 + shift, 5 + shift, 7 + shift}, SOUND, "xyyzzz"}};
-    struct ArrowArrayStream streams[2], joined;
-    for (size_t side = 0; side < 2; side++)
-        streams[side] =
-            (struct ArrowArrayStream){get_schema, get_next, NULL, release_stream, &tables[side]};
+    rank_tables own;
+    open_rank_tables(&own, network->rank);
     sj_context *context = NULL;
     sj_context_create(NULL, &context, NULL);
     const sj_table_options names = {(const char *[]){"k"}, .keys = 1};
-    const sj_status status = sj_join_tables_over(context, network, &streams[0], &streams[1], &names,
-                                                 &(sj_options){.strategy = "naive"}, &joined, NULL);
+    struct ArrowArrayStream joined;
+    sj_join_tables_over(context, network, &own.streams[0], &own.streams[1], &names,
+                        &(sj_options){.strategy = "naive"}, &joined, NULL);
     sj_context_destroy(context);
-    char *text = ((char(*)[256])state)[network->rank];
-    for (struct ArrowArray batch;
-         status == SJ_OK && !joined.get_next(&joined, &batch) && batch.release;
-         batch.release(&batch))
-        for (size_t row = 0; row < (size_t)batch.length; row++)
-            describe(batch.children[2], row, text);
-    if (joined.release)
-        joined.release(&joined);
+    describe_right_strings(&joined, ((char(*)[256])state)[network->rank]);
 }
 
 static void ranks_share_the_joined_table(void **state) {

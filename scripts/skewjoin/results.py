@@ -73,6 +73,10 @@ class Cell:
         return None if modelled is None else float(modelled * SECONDS[self["time_unit"]])
 
     @property
+    def crosses_ranks(self) -> bool:
+        return self["transport"] in ("mpi", "emulated")
+
+    @property
     def verified(self) -> bool:
         return self["verified"] is not False
 
@@ -97,9 +101,10 @@ class Run:
         )
         return f"{str(self.context['cpu']).strip()}, {topology['cpus']} CPUs, {caches}"
 
-    def parallel_threads(self, cell: Cell) -> int:
-        """How many of the cell's workers can run at once."""
-        return int(min(cell["threads"], self.context["topology"]["cpus"]))
+    def is_modelled(self, cell: Cell, dop: int) -> bool:
+        """Whether only the model can speak for so many such workers, for lack of cores or links."""
+        cores = min(cell["threads"], self.context["topology"]["cpus"])
+        return not cell.crosses_ranks and bool(cell["link"] or dop > cores)
 
 
 def _check_workers(workers: dict[str, Any]) -> None:

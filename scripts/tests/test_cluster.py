@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 import skewjoin
+from skewjoin.cli import main
 from support import ROOT, bench, bench_cells
 
 BUILT = ROOT / "build-test" / "harness"
@@ -241,3 +242,14 @@ def test_the_script_says_where_namespaces_are_forbidden(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert done.returncode == 2
     assert "namespaces with shaped links, which this system does not allow" in done.stderr
+
+
+def test_a_run_across_ranks_is_drawn_as_measured_and_checks_the_model(tmp_path, capsys):
+    path = tmp_path / "run.json"
+    cells_on_ranks(4, path, f"{SMALL} --hot-fraction 0,0.75 --link 1mbit")
+    assert main(["report", str(path), "--out", str(tmp_path)]) == 0
+    assert "at DOP 4 (measured)" in (tmp_path / "index.html").read_text()
+    assert (tmp_path / "remedies.png").exists()
+    # Shared memory is nothing like so slow a link.
+    assert main(["model", str(path)]) == 3
+    assert "Error over 6 cells" in capsys.readouterr().out

@@ -235,3 +235,42 @@ def test_a_swept_scenario_is_several_experiments(out):
     assert [(row[1], "1.00x" in row) for row in serial] == [("0", True), ("32", True)]
     grids = list(scenarios(results.load(out)))
     assert [grid.rows[0][5] for grid in grids] == ["1.00x", "1.00x"]
+
+
+def test_adaptive_does_nothing_on_even_keys_and_broadcasts_a_small_side(out):
+    flags = "--left-rows 1M --right-rows 1M,100 --dop 64 --strategy naive,adaptive"
+    naive, even, _, small = bench_cells(out, flags)
+    assert even["workers"]["load"] == naive["workers"]["load"]
+    assert even["exchanged_bytes"] == naive["exchanged_bytes"]
+    assert small["exchanged_bytes"] == 100 * 64 * 12
+
+
+@pytest.mark.parametrize(("layout", "share_sent"), [("spread", 0.3), ("sorted", 1)])
+def test_adaptive_leaves_popular_rows_only_if_they_lie_evenly(out, layout, share_sent):
+    flags = f"--left-rows 1M --right-rows 64K --hot-fraction 0.75 --layout {layout} --dop 16"
+    naive, adaptive = bench_cells(out, f"{flags} --strategy naive,adaptive")
+    assert adaptive["exchanged_bytes"] / naive["exchanged_bytes"] == pytest.approx(
+        share_sent, abs=0.1
+    )
+    assert adaptive["overload"] < 1.1
+
+
+def test_adaptive_sends_again_for_a_key_that_its_sample_missed():
+    """200 rows a side make 40,000, which is most of a worker's load."""
+    rows, scans = 1_000_000, set()
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        left, right = (np.maximum(rng.permutation(rows), 199) for _ in range(2))
+        nulls = left % 100 == 0
+        pairs = skewjoin.join(
+            table(pa.array(left, mask=nulls)),
+            table(right),
+            on="k",
+            how="left",
+            strategy="adaptive",
+            dop=64,
+        )
+        assert len(pairs) == rows - 200 + 200 * 200
+        assert pairs.stats.overload < 1.1
+        scans.add(sum(worker.rows_scanned for worker in pairs.stats.workers) // (2 * rows))
+    assert 2 in scans

@@ -21,10 +21,12 @@ from skewjoin.report import kernels, maps, overview, scaling, tables, workers
 from skewjoin.report.findings import findings
 from skewjoin.report.page import PAGE, Picture, Section, picture, write_page
 from skewjoin.report.peers import peers_figure
+from skewjoin.report.remedies import remedies
 from skewjoin.report.sweeps import Sweep, sweeps_of
 from skewjoin.results import Run
 
 SWEEP_FIGURES = {
+    "remedies": remedies,
     "winners": maps.winners,
     "heatmaps": maps.heat_maps,
     "speedup": scaling.speed_up,
@@ -33,9 +35,10 @@ SWEEP_FIGURES = {
     "phases": workers.phases,
 }
 NOTE = (
-    "Measured is wall time on real threads. Counted is exact, and the same on any machine. "
-    "Modelled is for more workers than threads: serial time plus each phase's slowest worker, "
-    "without contention. Overload is the busiest worker's load over an even share."
+    "Measured is wall time on real threads or ranks. Counted is exact, and the same on any "
+    "machine. Modelled is for workers that lack a core or their link: serial time plus each "
+    "phase's slowest worker or link, without contention. "
+    "Overload is the busiest worker's load over an even share."
 )
 
 

@@ -51,7 +51,7 @@ def _measures(sweep: Sweep) -> dict[str, Measure]:
 
     def overload(point: Point, strategy: str) -> float | None:
         cell = sweep.cells.get((point, highest, strategy))
-        return cell["overload"] if cell and cell.modelled_seconds is not None else None
+        return cell["overload"] if cell and strategy != "shared" else None
 
     def modelled(point: Point, strategy: str) -> float | None:
         seconds = sweep.seconds(point, highest, strategy)

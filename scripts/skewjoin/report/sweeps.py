@@ -48,6 +48,10 @@ def rows_text(rows: int) -> str:
     return f"{rows:,}"
 
 
+def rate_text(bits: int) -> str:
+    return f"{bits / 1e9:g} Gbit/s" if bits >= 1e9 else f"{bits / 1e6:g} Mbit/s"
+
+
 def count_text(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
@@ -89,11 +93,15 @@ class Sweep:
         return in_order(strategy for _, _, strategy in self.cells)
 
     @cached_property
-    def threads(self) -> int:
-        return self.run.parallel_threads(next(iter(self.cells.values())))
+    def _any_cell(self) -> Cell:
+        return next(iter(self.cells.values()))
+
+    @property
+    def has_links(self) -> bool:
+        return bool(self._any_cell.crosses_ranks or self._any_cell["link"])
 
     def is_modelled(self, dop: int) -> bool:
-        return dop > self.threads
+        return self.run.is_modelled(self._any_cell, dop)
 
     def seconds(self, point: Point, dop: int, strategy: str) -> float | None:
         """The time with a core for each worker: measured if the run had them, or else modelled."""
@@ -132,12 +140,16 @@ class Sweep:
             f"{sizes} {given['key']} keys",
             count_text(given["threads"], "thread"),
         ]
-        named = ("join", "left_rows", "right_rows", "key", "threads")
+        named = ("join", "left_rows", "right_rows", "key", "threads", "transport", "link")
         parts += [
             f"{axis.replace('_', ' ')} {value}"
             for axis, value in given.items()
             if axis not in named and value != self.run.axes[axis].default
         ]
+        if self.has_links:
+            how = {"emulated": "emulated", "mpi": "MPI over"}.get(given["transport"], "modelled")
+            rate = f" of {rate_text(given['link'])}" if given["link"] else ""
+            parts.append(f"{how} links{rate}")
         return ", ".join(parts)
 
 

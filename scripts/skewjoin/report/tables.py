@@ -14,14 +14,14 @@ from skewjoin.results import Cell, Run
 FIELDS = (
     "cell", "scenario", "kernel", "bits", "limit", "working_set", "rate", "engine", "way",
     "output_rows", "overload", "replicated_rows", "exchanged_bytes", "comparisons", "peak_bytes",
-    "share_of_limit",
+    "share_of_limit", "link_bytes", "link_time",
 )  # fmt: skip
 
 
 def _scenario(run: Run, name: str, cells: list[Cell]) -> Grid:
     def timed(cell: Cell) -> tuple[float, str]:
         modelled = cell.modelled_seconds
-        if modelled and cell["dop"] > run.parallel_threads(cell):
+        if modelled and run.is_modelled(cell, cell["dop"]):
             return modelled, "modelled"
         return cell.seconds, "measured"
 

@@ -72,6 +72,7 @@ def loads(sweep: Sweep) -> Figure | None:
 PHASE_SHADES = {
     "serial": "#111111",
     "partition": "#4A6B82",
+    "link": "#A5462F",
     "weigh": "#B07AA1",
     "build": "#9DB4C4",
     "probe": "#DCCFA6",
@@ -106,6 +107,8 @@ def _critical_path(cell: Cell) -> dict[str, float]:
     for task in cell.model_tasks:
         slowest = np.argmax(sum(_milliseconds(cell, phase) for phase in task))
         path |= {phase: float(_milliseconds(cell, phase)[slowest]) for phase in task}
+    if cell["link_time"] is not None:
+        path["link"] = max(cell["link_time"] - path["partition"], 0)
     return path
 
 
@@ -118,7 +121,7 @@ def _corner_cells(sweep: Sweep) -> dict[str, dict[str, Cell]]:
 
 
 def activity(sweep: Sweep) -> Figure | None:
-    if not sweep.exchanges or (dop := shown_dop(sweep)) < 2:
+    if not sweep.exchanges or sweep.has_links or (dop := shown_dop(sweep)) < 2:
         return None
     title = f"Active workers at DOP {dop}, modelled from measured task times: {sweep.title}"
     figure, [panels] = grid(1, len(sweep.corners), (2.6, 2.6), title, sharey=True)
