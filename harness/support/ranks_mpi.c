@@ -30,8 +30,6 @@ const sj_network *ranks_network(void) {
     return network;
 }
 
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only of blocking waits
-
 void ranks_combine(ranks_operation operation, uint64_t *values, size_t count) {
     const MPI_Op operations[] = {
         [RANKS_SUM] = MPI_SUM, [RANKS_MAX] = MPI_MAX, [RANKS_OR] = MPI_BOR};
@@ -49,5 +47,3 @@ void ranks_collect(const void *own, size_t size, void *all) {
     MPI_Iallgather(own, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, MPI_COMM_WORLD, &request);
     sj_mpi_await(&request);
 }
-
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

@@ -25,8 +25,6 @@ typedef struct {
     int layout[]; /* of a gather: each rank's count, and then each one's start */
 } mpi_network;
 
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only of blocking waits
-
 static void gather(void *state, const void *own, void *all, const size_t *starts) {
     mpi_network *self = state;
     int *counts = self->layout, *firsts = counts + self->network.ranks;
@@ -166,8 +164,6 @@ void sj_mpi_close(sj_network *network) {
     MPI_Comm_free(&self->comm);
     free(self);
 }
-
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 sj_status sj_mpi_join_tables(sj_context *context, MPI_Comm comm, struct ArrowArrayStream *left,
                              struct ArrowArrayStream *right, const sj_table_options *tables,

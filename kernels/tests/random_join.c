@@ -48,7 +48,10 @@ static const char *compare(sj_context *context, const test_input *inputs, sj_opt
         fault = "output_rows is not the number of pairs";
     else if (counted->stats.output_rows != expected->count)
         fault = "the count differs from the model's";
-    else if (joined->stats.exchanged && counted->stats.overload != joined->stats.overload)
+    /* With payloads, adaptive has other bytes to weigh than in a count. */
+    else if (joined->stats.exchanged &&
+             !(options.payload_bytes && strcmp(options.strategy, "adaptive") == 0) &&
+             counted->stats.overload != joined->stats.overload)
         fault = "counting and joining disagree on the overload";
     else if (streamed && context->hash_mask == UINT64_MAX &&
              counted->stats.profile->output_rows != expected->count)

@@ -15,7 +15,7 @@ KINDS: dict[str, Callable[[Point], float]] = {
     "rows with a NULL key, %": lambda point: point.nulls * 100,
 }
 # Lines often coincide, so later ones are thinner.
-WIDEST_LINE, THINNEST_LINE = 4.5, 1.5
+WIDEST_LINE, THINNEST_LINE = 7.0, 1.5
 
 
 def _with_only(sweep: Sweep, label: str) -> list[Point]:
@@ -46,7 +46,7 @@ def remedies(sweep: Sweep) -> Figure | None:
     if not panels or not sweep.has_links:
         return None
     dop = sweep.dops[-1]
-    title = f"Time on {dop} hosts, lower is better: {sweep.title}"
+    title = f"Time on {dop} hosts, lower is better\n{sweep.title}"
     figure, [row] = grid(1, len(panels), (3.6, 3.1), title, sharey=True)
     for axes, (label, points) in zip(row, panels.items(), strict=True):
         _draw(axes, sweep, label, points)
