@@ -92,6 +92,7 @@ kernel_sources = files(
   'exchange/strategy.c',
   'exchange/survey.c',
   'exchange/thread_transport.c',
+  'exchange/trial.c',
   'exchange/weigh.c',
   'gather/arrange.c',
   'gather/column.c',

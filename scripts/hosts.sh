@@ -60,14 +60,22 @@ run_ranks() {
         --mca oob_tcp_if_include $SUBNET.0/24 --mca mpi_yield_when_idle 0 "$@"
 }
 
-# mpirun gets each request to stop once, from here, and so lets the ranks save what they have.
+# mpirun is asked to stop only once, from here. A second request would make it kill the ranks before
+# they have saved their cells.
 supervise() {
     setsid setpriv --pdeathsig KILL "${PRIVATE[@]}" bash "$self" --inside "$@" &
-    local child=$!
-    trap 'pkill -TERM -P $child || kill -KILL $child' INT TERM HUP
+    local child=$! signal stopped_by=
+    for signal in INT TERM HUP; do
+        # shellcheck disable=SC2064 # $signal is meant as it is now
+        trap "trap '' INT TERM HUP; stopped_by=$signal; pkill -TERM -P $child || kill -KILL $child" $signal
+    done
     while kill -0 $child 2>/dev/null; do # a signal ends the wait early
         wait $child || true
     done
+    if [ -n "$stopped_by" ]; then # ending by the signal tells a calling shell to stop too
+        trap - "$stopped_by"
+        kill -s "$stopped_by" $$
+    fi
     wait $child
 }
 

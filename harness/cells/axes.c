@@ -100,7 +100,8 @@ static bool parse_rate(const axis *self, const char *text, double *value, sj_err
     const double number = strtod(text, &unit) + 0.0;
     for (size_t i = 0; unit != text && i < SJ_COUNT(RATE_UNITS); i++) {
         *value = round(number * pow(1000, (double)i));
-        if ((!*unit || strcasecmp(unit, RATE_UNITS[i]) == 0) && *value >= 0 && *value <= self->most)
+        if ((!*unit || strcasecmp(unit, RATE_UNITS[i]) == 0) && (number == 0 || *value >= 1000) &&
+            *value <= self->most)
             return true;
     }
     sj_refuse(error, SJ_INVALID, "--%s: \"%.100s\" is not a rate such as 200mbit or 10gbit",

@@ -79,8 +79,8 @@ static double run_once(trial *self, bool profile) {
         .payloads = self->data->payloads,
         .link_rate = at[AXIS_LINK],
     };
-    /* The remaining runs are skipped, but their time must still be positive. Any ranks start
-     * together from here. */
+    /* The remaining runs are skipped, but their time must still be positive. Across ranks, the
+     * check is also the barrier at which the timed run begins. */
     if (interruption_on_any_rank() || !trial_verified(self))
         return 1e-9;
     const double began = sj_now();

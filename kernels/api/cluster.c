@@ -99,8 +99,8 @@ static bool hold_roll_call(cluster_join *self) {
     if (!self->options.memory_limit)
         team->budget.limit = sj_budget_balance(&team->budget).limit / self->totals.neighbours;
     if (!self->options.threads)
-        self->options.threads = (unsigned)sj_max(
-            self->context->topology.machine.default_threads / self->totals.neighbours, 1);
+        self->options.threads = (unsigned)sj_clamp(self->totals.cpus / self->totals.neighbours, 1,
+                                                   self->context->topology.machine.default_threads);
     return true;
 }
 

@@ -18,7 +18,8 @@ typedef struct {
     const char *const *names[2]; /* of those payloads' columns */
     bool left_is_derived;        /* it is the output of an earlier join */
 
-    /* A failure that this rank has met already. It only tells the others of it then. */
+    /* A failure that this rank has met already. The call then only passes it on to the other ranks.
+     */
     sj_status status;
     sj_error error;
 

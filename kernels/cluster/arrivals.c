@@ -2,7 +2,7 @@
 
 #include "arrow/decode.h"
 
-/* A chunk has room for half as many rows as came before it, up to these sizes. */
+/* A chunk has room for a quarter as many rows as came before it, up to these sizes. */
 enum { MOST_CHUNK_ROWS = 1 << 18, MOST_CHUNK_BYTES = 32 << 20 };
 
 typedef struct chunk {
@@ -19,7 +19,6 @@ struct sj_growing_column {
     sj_arena arena;
     sj_column kind; /* its format and extension */
     chunk *newest;
-    size_t text_size; /* of all its chunks */
 };
 
 bool sj_arrivals_init(sj_arrivals *arrivals, const sj_wire_writer *writer, sj_arena *arena) {
@@ -61,10 +60,12 @@ static bool open_chunk(sj_growing_column *self, sj_storage storage, size_t rows,
     return true;
 }
 
-/* The bytes of text that a column is likely to need for each row. */
+/* The bytes of text that a column is likely to need for each row, from its newest chunk and the
+ * piece of n rows, with a little to spare. */
 static size_t text_per_row(const sj_arrivals *self, size_t c, size_t n) {
-    return sj_divide_up(self->columns[c].text_size + self->piece[c].text_size,
-                        sj_max(self->rows + n, 1));
+    const chunk *last = self->columns[c].newest;
+    const size_t bytes = self->piece[c].text_size + (last ? (size_t)last->text_size : 0);
+    return sj_divide_up(bytes + bytes / 16, sj_max(n + (last ? last->column.length : 0), 1));
 }
 
 /* Begins a chunk of every column, for the piece of n rows and more. */
@@ -72,9 +73,12 @@ static bool open_chunks(sj_arrivals *self, size_t n) {
     size_t row_bytes = 1;
     for (size_t c = 0; c < self->count; c++)
         row_bytes += self->types[c].values.width + text_per_row(self, c, n);
+    /* A chunk that ran out of room for text has wasted its rows, so the next one risks fewer. */
+    const chunk *last = self->columns->newest;
+    const size_t trusted = sj_min(self->rows / 4, last ? 2 * last->column.length : 0);
     /* A few rows short of a power of two, a column and its padding still fit in one slab. */
-    const size_t wanted = sj_min(sj_clamp(self->rows / 2, 2 * n, MOST_CHUNK_ROWS - SJ_LINE),
-                                 MOST_CHUNK_BYTES / row_bytes);
+    const size_t wanted =
+        sj_min(sj_clamp(trusted, 2 * n, MOST_CHUNK_ROWS - SJ_LINE), MOST_CHUNK_BYTES / row_bytes);
     self->room = sj_max(wanted, n);
     for (size_t c = 0; c < self->count; c++) {
         const size_t text_size =
@@ -163,7 +167,6 @@ static bool append_column(sj_growing_column *self, sj_storage storage, const sj_
     else if (from->values)
         memcpy(last->values + at * storage.width, from->values, n * storage.width);
     last->column.length += n;
-    self->text_size += from->text_size;
     return true;
 }
 

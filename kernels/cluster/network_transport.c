@@ -45,7 +45,7 @@ static bool open_side(sj_transport *transport, sj_thread *thread, sj_side side) 
     return !sj_failed(&((sj_network_transport *)transport)->streams.ranks->job->outcome);
 }
 
-/* Only the destination counts. A row that is said to be placed goes there too, if it is not. */
+/* `travels` is ignored. A row that placed_by wrongly calls placed must still reach its rank. */
 static void send_rows(sj_transport *transport, const sj_thread *thread, sj_side side,
                       sj_batch batch, const uint32_t *destinations, bool travels) {
     (void)thread;

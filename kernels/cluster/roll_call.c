@@ -113,5 +113,6 @@ bool sj_roll_call(sj_ranks *ranks, const sj_attendance *own, sj_totals *totals, 
     if (!answers || ranks->failed)
         return false;
     add_up(answers, ranks->network->ranks, mine.machine, totals);
+    totals->cpus = (unsigned)mine.cpus;
     return true;
 }

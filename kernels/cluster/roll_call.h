@@ -20,6 +20,7 @@ typedef struct {
     double row_bytes[2]; /* on the wire */
     bool right_has_null;
     double crowding;     /* the ranks for each CPU, on the machine of rank 0 */
+    unsigned cpus;       /* of this rank's machine */
     unsigned neighbours; /* the ranks on this rank's machine, with itself */
 } sj_totals;
 

@@ -1,6 +1,5 @@
 #include "drivers/exchanged.h"
 #include "exchange/thread_transport.h"
-#include "join/local.h"
 #include "payload/store.h"
 
 /* What one worker joins with one table. */
@@ -206,7 +205,11 @@ static bool has_replicas(const sj_exchange *exchange, sj_side side) {
 static bool send_rows(sj_exchange *exchange) {
     exchange->transport =
         sj_thread_transport(exchange->team, sj_route_destinations(&exchange->route));
-    return sj_exchange_send(exchange);
+    if (!sj_exchange_send(exchange))
+        return false;
+    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
+        exchange->delivered[side] = sj_transport_deliver(exchange->transport, side);
+    return !sj_failed(&exchange->team->job.outcome);
 }
 
 /* Gives up a tentative route that has proved uneven. What it sent stays counted, and in memory. */
@@ -228,11 +231,7 @@ void sj_run_exchanged(sj_exchange *exchange, const sj_strategy *strategy, sj_sid
     sj_exchange_check_replicas(exchange, SJ_RIGHT);
     sj_team_end_planning(team);
     if (!send_rows(exchange) ||
-        (route->tentative && !sj_exchange_is_even(exchange) && !send_again(exchange)))
-        return;
-    for (sj_side side = SJ_LEFT; side <= SJ_RIGHT; side++)
-        exchange->delivered[side] = sj_transport_deliver(exchange->transport, side);
-    if (sj_failed(&team->job.outcome) ||
+        (route->tentative && !sj_exchange_is_even(exchange) && !send_again(exchange)) ||
         (route->scheduled && !exchange->schedule.starts && !sj_exchange_weigh(exchange)))
         return;
 

@@ -22,8 +22,9 @@ void sj_run_exchanged(sj_exchange *exchange, const sj_strategy *strategy, sj_sid
 void sj_plan_exchange(sj_exchange *exchange, const sj_strategy *strategy, sj_side build,
                       const sj_left_placement *left);
 
-/* The part of that which a join over a network shares. `planning` says what the caller knows of
- * both sides as a whole: their rows, the bytes of each, and whether they are part of a chain. */
+/* The same for a join over a network, which has no earlier placement or radix partitions.
+ * `planning` says what the caller knows of both sides as a whole: their rows, the bytes of each,
+ * and whether they are part of a chain. */
 void sj_plan_route(sj_exchange *exchange, const sj_strategy *strategy, sj_side build,
                    sj_planning planning);
 

@@ -8,6 +8,7 @@
 #include "exchange/router.h"
 #include "exchange/schedule.h"
 #include "exchange/transport.h"
+#include "join/local.h"
 #include "runtime/ranks.h"
 
 typedef struct {
@@ -67,6 +68,18 @@ void sj_exchange_check_replicas(const sj_exchange *exchange, sj_side side);
 
 /* Sends both sides. False if the join has failed. */
 bool sj_exchange_send(sj_exchange *exchange);
+
+typedef struct {
+    const sj_movement *movement; /* by side: how the rows have come */
+    sj_local_input build;
+    sj_partition probe;
+    size_t probes;       /* about how many of those rows to sample */
+    bool in_input_order; /* the rows that match may then lie together */
+} sj_trial;
+
+/* The output rows that joining these rows would give, from a count. It uses the thread's scratch.
+ */
+double sj_exchange_trial(const sj_exchange *exchange, sj_thread *thread, const sj_trial *trial);
 
 /* After sending along a tentative route: whether the workers' loads will be even enough. */
 bool sj_exchange_is_even(const sj_exchange *exchange);

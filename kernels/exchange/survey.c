@@ -11,8 +11,8 @@ enum {
     LEAST_SAMPLE = 4096,
     ROWS_PER_SAMPLED = 64, /* caps a larger sample */
     LEAST_STRETCHES = 3,   /* a key that is seen in fewer may be there by chance */
-    /* So many frequent keys suggest a tail of others. Chance may then have hidden one that should
-     * have had so many hits. */
+    /* This number of frequent keys suggests a long tail of rarer ones. The sample may then have
+     * missed a key that deserved HIDDEN_HITS rows in it. */
     KEYS_OF_A_TAIL = 8,
     HIDDEN_HITS = 4,
 };
@@ -21,7 +21,7 @@ enum {
 #define TOLERATED_EXCESS 0.025
 /* In standard deviations. Sampling alone seldom makes one worker's amount stand out so far. */
 #define SIGNIFICANT 4
-/* A number of keys that chance is expected to give. */
+/* If even keys would give fewer than this many keys with some number of hits, it is not chance. */
 #define UNLIKELY 0.01
 
 typedef struct {

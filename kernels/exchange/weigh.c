@@ -11,7 +11,6 @@
 
 #include "exchange/exchange.h"
 #include "exchange/thread_transport.h"
-#include "join/local.h"
 
 enum {
     TRIAL_PROBES = 4 * SJ_BATCH,      /* a trial samples about this many of the probe rows */
@@ -32,7 +31,6 @@ typedef enum { TRY_UNMISTAKABLE, TRY_NOTICEABLE, TRY_ALL } trial_round;
 
 typedef struct {
     sj_exchange *exchange;
-    sj_spec trial_spec;
     uint32_t partitions;
     double even_share; /* of the input rows, for each worker */
     trial_round round;
@@ -48,24 +46,12 @@ static sj_partition rows_of(const weighing *self, sj_side side, uint32_t partiti
 static double run_trial(const weighing *self, sj_thread *thread, uint32_t partition) {
     const double *rows = self->weights[partition].rows;
     const sj_side build = sj_side_to_build(self->exchange, rows), probe = sj_other(build);
-    const sj_local_input input = {build, rows_of(self, build, partition), 0, self->partitions};
+    const sj_trial trial = {self->exchange->route.ordinary,
+                            {build, rows_of(self, build, partition), 0, self->partitions},
+                            rows_of(self, probe, partition),
+                            .probes = TRIAL_PROBES};
     thread->expects_repeats = self->round == TRY_ALL;
-    sj_local local;
-    if (!sj_local_build(&local, &self->trial_spec, input, thread))
-        return 0;
-    /* Match marks are right only after every probe, unless the build side is too small to matter.
-     */
-    const bool sampled = !local.session.marks.bytes || rows[probe] > NEIGHBOURS * rows[build];
-    const sj_partition probed = sj_partition_part(
-        rows_of(self, probe, partition), 0, sampled ? (uint32_t)(rows[probe] / TRIAL_PROBES) : 1,
-        local.table.groups ? SJ_FINE_STRIPES : SJ_COARSE_STRIPES);
-    sj_local_start(&local, probed, thread);
-    uint64_t from_probes = 0, from_marks = 0;
-    for (sj_emitted emitted; sj_local_next(&local, thread, &emitted);)
-        *(local.finishing ? &from_marks : &from_probes) += emitted.count;
-    thread->cursor->comparisons = 0; /* the statistics count those of the real join only */
-    return (double)from_probes * rows[probe] / fmax((double)sj_partition_rows(probed), 1) +
-           (double)from_marks;
+    return sj_exchange_trial(self->exchange, thread, &trial);
 }
 
 /* If a small partition with a large output were cut as it lies, chance would give its pieces
@@ -184,13 +170,10 @@ static bool needs_next_round(const weighing *self, output_model model) {
 bool sj_exchange_weigh(sj_exchange *exchange) {
     sj_team *team = exchange->team;
     const uint32_t dop = exchange->route.dop, partitions = exchange->route.virtual_partitions;
-    weighing self = {exchange, sj_spec_after(exchange, exchange->route.ordinary), partitions,
-                     .round = TRY_UNMISTAKABLE};
+    weighing self = {exchange, partitions, .round = TRY_UNMISTAKABLE};
     self.even_share = (double)(team->sink.input_rows + 1) / dop;
     self.weights = sj_arena_allocate(&team->arena, partitions * sizeof *self.weights);
     self.excess = sj_arena_allocate(&team->arena, partitions * sizeof *self.excess);
-    self.trial_spec.count_only = true;
-    self.trial_spec.algorithm = SJ_ALGORITHM_HASH;
     exchange->interleaved = sj_arena_zeroed(&team->arena, partitions * sizeof(sj_partition *));
     double *loads = sj_arena_allocate(&team->arena, dop * sizeof *loads);
 

@@ -13,7 +13,11 @@ static PyObject *exception_for(sj_status status) {
 }
 
 PyObject *raise_status(sj_status status, const sj_error *error) {
-    return PyErr_Occurred() ? NULL : PyErr_Format(exception_for(status), "%s", error->message);
+    sj_error shown = *error;
+    char *detail = status == SJ_CANCELLED ? strstr(shown.message, " by on_tick") : NULL;
+    if (detail) /* a Python user has passed no such thing */
+        *detail = 0;
+    return PyErr_Occurred() ? NULL : PyErr_Format(exception_for(status), "%s", shown.message);
 }
 
 sj_status status_of(PyObject *exception) {

@@ -108,6 +108,8 @@ def _check_links(paths: list[Path]) -> Exit:
 
 
 def run(arguments: argparse.Namespace) -> Exit:
+    if arguments.files and arguments.dop:
+        raise UsageError("--dop does not apply to files, whose cells have their own")
     if arguments.files:
         return _check_links(arguments.files)
     cores = list_cells([])[0]["axes"]["threads"]

@@ -46,6 +46,12 @@ def whole_number(name: str, value: int | None, most: int, least: int = 1) -> int
     return value
 
 
+def _rate(bits: float | None) -> float:
+    if bits is not None and not hasattr(bits, "__float__"):
+        raise TypeError(f"link_rate must be a number of bits a second, not {bits!r}")
+    return bits or 0.0
+
+
 def set_retain_limit(limit: int | None, *, lend: bool = True) -> None:
     """Keep at most `limit` bytes between joins. None restores the default.
 
@@ -68,7 +74,7 @@ def native_options(options: RunOptions, placed_by: int | None = None) -> tuple[o
         options.get("popular_share") or 0.0,
         whole_number("memory_limit", options.get("memory_limit"), sys.maxsize),
         whole_number("placed_by", placed_by, sys.maxsize),
-        options.get("link_rate") or 0.0,
+        _rate(options.get("link_rate")),
     )
 
 

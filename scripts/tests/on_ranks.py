@@ -7,8 +7,11 @@ import signal
 import sys
 import threading
 import time
+from datetime import date, datetime
+from decimal import Decimal
 
 import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -120,6 +123,58 @@ def ranks_may_have_guessed_other_types():
     assert list(all_rows(join(left, right))["v"]) == ["on 1", "on 2", "on 3"]
 
 
+def unusual_columns_come_back_as_they_were():
+    """The last rank gets no rows."""
+    mixed = [
+        date(2020, 1, 1),
+        datetime(2020, 1, 1, 5, 6),
+        "a",
+        b"b",
+        2**53 + 1,
+        0.5,
+        (1,),
+        {"a": 1},
+    ]
+    frame = pd.DataFrame(
+        {
+            "k": range(8),
+            "mixed": pd.Series(mixed, dtype=object),
+            "bins": pd.cut(range(8), 3),
+            "spans": pd.interval_range(0, 8),
+            "months": pd.period_range("2020-01", periods=8, freq="M"),
+            "complex": np.arange(8) * 1j,
+        }
+    )
+    own = frame[RANK::LAST_RANK] if RANK < LAST_RANK else frame[:0]
+    options = {"strategy": "broadcast", "build": "right"}
+    joined = join(own, frame[["k"]][RANK :: WORLD.size], **options)
+    pd.testing.assert_frame_equal(joined, own.reset_index(drop=True), check_dtype=len(own) > 0)
+
+    table = pa.table(
+        {
+            "k": [RANK],
+            "id": pa.array([b"a" * 16], pa.uuid()),
+            "tensor": pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((1, 2, 2))),
+            "times": pa.array([[1001, 2]], pa.list_(pa.time64("ns"))),
+            "days": pa.array([{"d": 3_000_000}], pa.struct({"d": pa.date32()})),
+        }
+    )[: int(RANK < LAST_RANK)]
+    assert join(table, pa.table({"k": [RANK]}), **options).equals(table)
+    frame = pl.DataFrame({"k": [RANK], "e": pl.Series([["b"]], dtype=pl.List(pl.Enum(["a", "b"])))})
+    assert join(frame, frame.select("k"), **options).equals(frame)
+
+
+def types_are_never_unified_with_loss():
+    for first, others in ((Decimal(2**53 + 1), 1.0), (2**53 + 1, 0.5), ("a", b"a")):
+        with pytest.raises(TypeError, match=r"column left\.k is .* on different ranks"):
+            join(pa.table({"k": [others if RANK else first]}), pa.table({"k": [2**53]}))
+    mixed = pd.DataFrame({"k": [date(2020, 1, 1), datetime(2020, 1, 1, 12)]})
+    with pytest.raises(TypeError, match="objects of type date and datetime"):
+        join(mixed, mixed)
+    joined = join(pa.table({"k": [7 if RANK else Decimal("0.5")]}), pa.table({"k": [7 + RANK]}))
+    assert WORLD.allreduce(len(joined)) == LAST_RANK
+
+
 def dictionaries_may_differ():
     left = pa.table({"k": [RANK] * 3, "v": pa.array([f"on {RANK}"] * 3).dictionary_encode()})
     right = pl.DataFrame({"k": [RANK], "e": pl.Series(["b"], dtype=pl.Enum(["c", "b"]))})
@@ -128,6 +183,9 @@ def dictionaries_may_differ():
     assert joined["v"].to_pylist() == [f"on {key}" for key in joined["k"].to_pylist()]
     assert WORLD.allreduce(len(joined)) == 3 * WORLD.size
     assert join(right, left, strategy="naive")["e"].dtype == right["e"].dtype
+    right = right.with_columns(e=pl.Series([f"on {RANK}"], dtype=pl.Enum([f"on {RANK}"])))
+    joined = join(right, left, strategy="naive")
+    assert joined["e"].to_list() == [f"on {key}" for key in joined["k"]]
 
 
 def long_strings_take_several_messages():
@@ -144,7 +202,7 @@ def a_failure_on_one_rank_is_raised_on_all():
         (
             {"right": table.append_column("w", table["v"])},
             ValueError,
-            "only one has right column 'w'",
+            "only one has right.w",
         ),
         (
             {"right": table.cast(pa.schema({"k": pa.int64(), "v": pa.string()}))},

@@ -60,6 +60,8 @@ def test_types_and_failures_across_ranks():
     run_functions(
         "pandas_keeps_its_types",
         "ranks_may_have_guessed_other_types",
+        "unusual_columns_come_back_as_they_were",
+        "types_are_never_unified_with_loss",
         "dictionaries_may_differ",
         "long_strings_take_several_messages",
         "a_failure_on_one_rank_is_raised_on_all",
@@ -211,7 +213,8 @@ def test_a_killed_run_leaves_nothing(start_cluster, tmp_path, victim, number):
     assert [route.split()[:3] for route in routes] == [["eth0", "0000000A", "00000000"]]
 
     os.kill(process.pid if victim == "script" else max(ranks), number)
-    assert process.wait(timeout=60) != 0
+    status = process.wait(timeout=60)
+    assert status == -number if victim == "script" else status > 0
     wait_until(lambda: not processes_naming(tmp_path))
     assert not list(tmp_path.iterdir())
 

@@ -274,3 +274,21 @@ def test_adaptive_sends_again_for_a_key_that_its_sample_missed():
         assert pairs.stats.overload < 1.1
         scans.add(sum(worker.rows_scanned for worker in pairs.stats.workers) // (2 * rows))
     assert 2 in scans
+
+
+@pytest.mark.parametrize("how", ["inner", "semi"])
+def test_adaptive_notices_matches_that_lie_together(how):
+    left, right = table(np.arange(1_000_000) // 100), table(np.arange(500))
+    assert (
+        skewjoin.join(left, right, on="k", how=how, strategy="adaptive", dop=16).stats.overload
+        < 1.1
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_adaptive_notices_a_key_with_few_build_rows(seed):
+    rng = np.random.default_rng(seed)
+    left, right = rng.permutation(1_000_000), rng.permutation(1_000_000)
+    left[left < 1000], right[right < 10] = 0, 0
+    pairs = skewjoin.join(table(left), table(right), on="k", strategy="adaptive", dop=64)
+    assert pairs.stats.overload < 1.1

@@ -304,3 +304,9 @@ def test_a_result_needs_little_more_memory_than_its_size(keys, values, columns):
     limit = size * 5 // 4 + skewjoin.join(left, right, "k", threads=1).stats.peak_bytes + (2 << 20)
     joined = skewjoin.join_tables(left, right, "k", threads=1, memory_limit=limit)
     assert len(joined) == len(keys)
+
+
+def test_an_empty_result_keeps_an_extension_type():
+    left = pa.table({"k": [1], "v": pa.array([b"a" * 16], pa.uuid())})
+    joined = skewjoin.join_tables(left, pa.table({"k": [2]}), on="k")
+    assert (len(joined), joined.schema) == (0, left.schema)

@@ -46,7 +46,8 @@ def remedies(sweep: Sweep) -> Figure | None:
     if not panels or not sweep.has_links:
         return None
     dop = sweep.dops[-1]
-    title = f"Time on {dop} hosts, lower is better\n{sweep.title}"
+    hosts = "ranks" if sweep.settings["transport"] == "mpi" else "hosts"
+    title = f"Time on {dop} {hosts}, lower is better\n{sweep.title}"
     figure, [row] = grid(1, len(panels), (3.6, 3.1), title, sharey=True)
     for axes, (label, points) in zip(row, panels.items(), strict=True):
         _draw(axes, sweep, label, points)

@@ -148,8 +148,7 @@ class Sweep:
         ]
         if self.has_links:
             how = {"emulated": "emulated", "mpi": "MPI over"}.get(given["transport"], "modelled")
-            rate = f" of {rate_text(given['link'])}" if given["link"] else ""
-            parts.append(f"{how} links{rate}")
+            parts.append(f"{how} links of {rate_text(given['link'])}" if given["link"] else "MPI")
         return ", ".join(parts)
 
 

@@ -144,6 +144,8 @@ def phases(sweep: Sweep) -> Figure | None:
         f"Measured time of the slowest worker in each phase at DOP {shown_dop(sweep)}: "
         f"{sweep.title}"
     )
+    if sweep.has_links:
+        title += ". The wait for the busiest link is modelled"
     size = (2.6, 0.3 * len(sweep.exchanges) + 1.2)
     figure, [panels] = grid(1, len(sweep.corners), size, title, sharey=True)
     shades: dict[str, str] = {}

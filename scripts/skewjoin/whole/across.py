@@ -4,6 +4,7 @@ Each library has ways to carry a column that mean nothing to another process, su
 and the codes of categories. So here every column becomes an Arrow one, and is converted back.
 """
 
+import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,7 +16,15 @@ from skewjoin.tables import Labels, Reader
 from skewjoin.whole.frames import Column, Frame, Gathered
 from skewjoin.whole.join import SIDES, Wanted
 from skewjoin.whole.shipment import in_common_type, naming_column
-from skewjoin.whole.travel import decoded, in_types_of_all_ranks, pack, unpack, value_type
+from skewjoin.whole.travel import (
+    decoded,
+    in_types_of_all_ranks,
+    pack,
+    pickled,
+    unpack,
+    unpickled,
+    value_type,
+)
 
 
 class Side(NamedTuple):
@@ -24,30 +33,63 @@ class Side(NamedTuple):
     loaded: dict[int, Column]  # by position: the keys, and the columns that are wanted
 
 
-class _Outgoing:
-    """One side's columns as Arrow, under names that are distinct and suit a message."""
+def _names(side: Side, role: str) -> dict[int, str]:
+    """By position in the table: names that are distinct, and suit a message."""
+    names: dict[str, int] = {}
+    for place in side.loaded:
+        name = f"{role}.{side.frame.labels[place]}"
+        names[f"{name} at {place}" if name in names else name] = place
+    return {place: name for name, place in names.items()}
 
-    def __init__(self, side: Side, role: str) -> None:
-        frame = side.frame
+
+def _as_objects(
+    network: object, sides: Sequence[Side], names: Sequence[dict[int, str]]
+) -> set[str]:
+    """The columns that Arrow would change on some rank, on their way from pandas to pandas."""
+    own = [
+        side_names[place]
+        for side, side_names in zip(sides, names, strict=True)
+        if side.frame.library == sides[0].frame.library
+        for place, column in side.loaded.items()
+        if not side.frame.survives_arrow(column)
+    ]
+    return {
+        name
+        for each in _native.share(network, json.dumps(own).encode())
+        for name in json.loads(each)
+    }
+
+
+class _Outgoing:
+    """One side's columns as Arrow, by those names."""
+
+    def __init__(self, side: Side, role: str, names: dict[int, str], as_objects: set[str]) -> None:
+        frame, places = side.frame, side.frame.key_positions(side.keys)
+        self.names, self.keys = names, []
         self.columns: dict[str, pa.ChunkedArray] = {}
-        self.names: dict[int, str] = {}  # by position in the table
         for place, column in side.loaded.items():
-            name = f"{role} column {frame.labels[place]!r}"
-            name += f" at {place}" if name in self.columns else ""
-            with naming_column(str(frame.labels[place])):
-                self.names[place], self.columns[name] = name, frame.to_arrow(column)
-        self.given_types = {place: self.columns[name].type for place, name in self.names.items()}
-        self.keys = []
-        for label, place in zip(side.keys, frame.key_positions(side.keys), strict=True):
-            name = self.names[place]
-            if (values := frame.key_apart(label, self.columns[name])) is not None:
-                name = f"{role} key {label!r}"
+            name = names[place]
+            convert = frame.key_to_arrow if place in places else frame.to_arrow
+            with naming_column(name):
+                self.columns[name] = pickled(column) if name in as_objects else convert(column)
+        self.given_types = {place: self.columns[name].type for place, name in names.items()}
+        for label, place in zip(side.keys, places, strict=True):
+            name = names[place]
+            if name in as_objects:
+                values = frame.key_to_arrow(side.loaded[place])
+            else:
+                values = frame.key_apart(label, self.columns[name])
+            if values is not None:
+                name = f"{role} key {label}"
                 self.columns[name] = values
             self.keys.append(name)
 
     def table(self, wanted: Sequence[str]) -> pa.Table:
-        names = dict.fromkeys([*self.keys, *(name for name in wanted if name in self.columns)])
-        return pa.table({n: pack(self.columns[n], is_key=n in self.keys) for n in names})
+        packed = {}
+        for name in dict.fromkeys([*self.keys, *(name for name in wanted if name in self.columns)]):
+            with naming_column(name):
+                packed[name] = pack(self.columns[name], is_key=name in self.keys)
+        return pa.table(packed)
 
 
 def _merge_keys(column: Wanted, sides: Sequence[Side], outgoing: Sequence[_Outgoing]) -> str:
@@ -60,7 +102,7 @@ def _merge_keys(column: Wanted, sides: Sequence[Side], outgoing: Sequence[_Outgo
         both = in_common_type(column.name, both)
     elif both[0].type != both[1].type:
         both = list(map(decoded, both))
-    name = f"key {column.name!r}"
+    name = f"key {column.name}"
     for each, values in zip(outgoing, both, strict=True):
         each.keys[key], each.columns[name] = name, values
     return name
@@ -70,7 +112,9 @@ def join_across(
     network: object, sides: Sequence[Side], wanted: Sequence[Wanted], how: str, options: Options
 ) -> tuple[list[Column], int]:
     """This rank's share of the wanted columns, in the left table's library, and its rows."""
-    outgoing = [_Outgoing(side, role) for side, role in zip(sides, SIDES, strict=True)]
+    named = list(map(_names, sides, SIDES))
+    as_objects = _as_objects(network, sides, named)
+    outgoing = [_Outgoing(*each, as_objects) for each in zip(sides, SIDES, named, strict=True)]
     left, right = outgoing
     cast = in_types_of_all_ranks(network, left.columns | right.columns)
     for each in outgoing:
@@ -108,6 +152,9 @@ def join_across(
         side, place = (1, column.right) if column.left < 0 else (0, column.left)
         frame, own = sides[side].frame, sides[side].loaded[place]
         sent = outgoing[side].columns[name]
+        if name in as_objects:
+            columns.append(target.from_objects(unpickled(values), own))
+            continue
         with naming_column(column.name):
             values = unpack(values, sent)
             given = outgoing[side].given_types[place]

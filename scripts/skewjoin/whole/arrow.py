@@ -1,6 +1,6 @@
 """Tables of pyarrow, and of any library that has no module of its own."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 from skewjoin.libraries.pyarrow import read_columns
 from skewjoin.tables import Labels
 from skewjoin.whole.frames import Carried, Frame, Gathered
+
+CAST_ERRORS = pa.ArrowTypeError, pa.ArrowInvalid, pa.ArrowNotImplementedError
 
 
 class ArrowColumn(NamedTuple):
@@ -25,10 +27,15 @@ def storage_of(values: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([chunk.storage for chunk in values.chunks], values.type.storage_type)
 
 
-def without_views(kind: pa.DataType) -> pa.DataType:
-    """The type with offsets for its string views, which pyarrow can neither take nor promote."""
+def wrapped(values: pa.ChunkedArray, kind: pa.BaseExtensionType) -> pa.ChunkedArray:
+    """The inverse of `storage_of`. pyarrow's own aborts on a column without chunks."""
+    return pa.chunked_array(list(map(kind.wrap_array, values.chunks)), kind)
+
+
+def with_leaves(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    """The type with `change` applied to whatever in it is not a struct, a map or a list."""
     fields = [
-        field.with_type(without_views(field.type))
+        field.with_type(with_leaves(field.type, change))
         for field in map(kind.field, range(kind.num_fields))
     ]
     if pa.types.is_struct(kind):
@@ -39,9 +46,32 @@ def without_views(kind: pa.DataType) -> pa.DataType:
         return pa.large_list(fields[0])
     if pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
         return pa.list_(fields[0], getattr(kind, "list_size", -1))
-    if pa.types.is_string_view(kind):
-        return pa.large_string()
-    return pa.large_binary() if pa.types.is_binary_view(kind) else kind
+    return change(kind)
+
+
+def without_views(kind: pa.DataType) -> pa.DataType:
+    """The type with offsets for its string views, which pyarrow can neither take nor promote."""
+    with_offsets = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
+    return with_leaves(kind, lambda leaf: with_offsets.get(leaf.id, leaf))
+
+
+def common_type(kinds: Sequence[pa.DataType]) -> pa.DataType:
+    """A type to which a safe cast keeps the values of each. Raises one of CAST_ERRORS if none."""
+    if any(map(pa.types.is_decimal, kinds)) and any(map(pa.types.is_floating, kinds)):
+        raise pa.ArrowTypeError("a float would round the decimals")
+    if {"string", "binary"} <= {word for kind in kinds for word in str(kind).split("_")}:
+        raise pa.ArrowTypeError("text would be taken for bytes")
+
+    def promotable(kind: pa.DataType) -> pa.DataType:
+        """pyarrow has no common type for two zones, and too short a decimal for an integer."""
+        if all(pa.types.is_timestamp(each) and each.tz for each in kinds):
+            return pa.timestamp(kind.unit, kinds[0].tz)
+        if pa.types.is_integer(kind) and any(map(pa.types.is_decimal, kinds)):
+            return pa.decimal128(len(str(2**kind.bit_width)))
+        return without_views(kind)
+
+    schemas = [pa.schema({"": promotable(kind)}) for kind in kinds]
+    return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
 
 
 def plain_values(values: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -98,7 +128,7 @@ class ArrowFrame(Frame):
 
         def restore(gathered: Gathered) -> ArrowColumn:
             values = pa.chunked_array(gathered)
-            return ArrowColumn(kind.wrap_array(values) if is_extension else values, column.field)
+            return ArrowColumn(wrapped(values, kind) if is_extension else values, column.field)
 
         return Carried(storage_of(column.values) if is_extension else column.values, restore)
 

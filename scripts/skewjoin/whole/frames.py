@@ -89,6 +89,14 @@ class Frame(ABC):
     def from_arrow_like(self, values: pa.ChunkedArray, like: Column) -> Column:
         """`from_arrow` for values such as `to_arrow(like)` gives, in that column's type."""
 
+    def key_to_arrow(self, column: Column) -> pa.ChunkedArray:
+        """`to_arrow`, refusing values that it would make equal."""
+        return self.to_arrow(column)
+
+    def survives_arrow(self, column: Column) -> bool:
+        """Whether `from_arrow_like` gives back exactly what `to_arrow` was given."""
+        return True
+
     def key_apart(self, name: str, values: pa.ChunkedArray) -> pa.ChunkedArray | None:
         """After `load`: a key as it is to be compared, if its column's `values` will not do."""
         return None

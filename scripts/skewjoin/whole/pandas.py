@@ -101,6 +101,10 @@ def _nullable(kind: pa.DataType, *, floats: bool = False) -> Any:
     return pd.BooleanDtype() if pa.types.is_boolean(kind) else None
 
 
+def _chunked(values: Any) -> pa.ChunkedArray:
+    return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+
+
 class PandasFrame(Frame):
     """A column is a Series or, once gathered, an array."""
 
@@ -183,14 +187,15 @@ class PandasFrame(Frame):
         shared = column.reset_index(drop=True)
         return shared if COPIES_ON_WRITE else shared.copy()
 
+    def key_to_arrow(self, column: Any) -> pa.ChunkedArray:
+        return _chunked(values_to_arrow(column, name_of(column.name)))
+
     def to_arrow(self, column: Any) -> pa.ChunkedArray:
         series = column if isinstance(column, pd.Series) else pd.Series(column, copy=False)
         try:
-            values = values_to_arrow(series, name_of(series.name))
+            return self.key_to_arrow(series)
         except TypeError:  # No key could have this type, but Arrow may hold it, as it does lists.
-            values = pa.array(series, from_pandas=True)
-
-        return values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+            return _chunked(pa.array(series, from_pandas=True))
 
     def from_arrow(self, values: pa.ChunkedArray) -> Any:
         if pa.types.is_nested(values.type):  # NumPy would round the integers in it to floats
@@ -217,6 +222,35 @@ class PandasFrame(Frame):
             has_no_more = len(column.dtype.categories) == len(like.dtype.categories)
             return column.cat.as_ordered() if has_no_more else column
         return column
+
+    def survives_arrow(self, column: Any) -> bool:
+        kind = column.dtype
+        if isinstance(kind, pd.CategoricalDtype):
+            return self.survives_arrow(pd.Series(kind.categories))
+        if kind == np.dtype(object):
+            return set(map(type, column.to_numpy())) <= {str, type(None)}
+        if isinstance(kind, np.dtype):
+            return kind.kind in "iubfmM"
+        return not isinstance(kind, pd.IntervalDtype) and hasattr(kind, "__from_arrow__")
+
+    def from_objects(self, objects: list[object], like: Any) -> Any:
+        """For a column that does not survive Arrow. None may stand for a missing partner."""
+        column, kind = pd.Series(objects, dtype=object), like.dtype
+        if isinstance(kind, pd.CategoricalDtype):
+            others = column[~column.isin(kind.categories)].dropna().unique()
+            return column.astype(
+                pd.CategoricalDtype([*kind.categories, *others]) if len(others) else kind
+            )
+        is_compound = isinstance(kind, pd.SparseDtype | pd.IntervalDtype)
+        # Other ranks may have had other types, and NaN would make floats of integers.
+        fits = is_compound and (kind.subtype.kind not in "iub" or not column.isna().any())
+        return (
+            column.astype(kind)
+            if fits
+            else column
+            if kind == np.dtype(object)
+            else column.infer_objects()
+        )
 
     def same_type(self, first: Any, second: Any) -> bool:
         # Equal categorical types may list their categories in different orders.

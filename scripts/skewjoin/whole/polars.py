@@ -67,7 +67,11 @@ class PolarsFrame(Frame):
             raise TypeError(f"Polars has no type for {values.type}") from None
 
     def from_arrow_like(self, values: pa.ChunkedArray, like: pl.Series) -> pl.Series:
-        return self.from_arrow(values).cast(like.dtype)
+        column, kind = self.from_arrow(values), like.dtype
+        if isinstance(kind, pl.Enum):  # another rank's may have other categories
+            seen = column.unique(maintain_order=True).cast(pl.String).drop_nulls()
+            kind = pl.Enum(pl.concat([kind.categories, seen]).unique(maintain_order=True))
+        return column.cast(kind)
 
     def concatenate(self, first: pl.Series, second: pl.Series) -> pl.Series:
         return pl.concat([first, second], rechunk=False)

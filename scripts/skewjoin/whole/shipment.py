@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from skewjoin import _native
-from skewjoin.whole.arrow import plain_values, take_rows, without_views
+from skewjoin.whole.arrow import CAST_ERRORS, common_type, plain_values, take_rows
 from skewjoin.whole.frames import Carried, Column, Frame, Gathered
 
 # As a column of a side, for _native.gather.
@@ -29,27 +29,15 @@ def naming_column(name: str) -> Iterator[None]:
         ) from None
 
 
-def _promotable(kind: pa.DataType, both: Sequence[pa.DataType]) -> pa.DataType:
-    """pyarrow finds no common type for two time zones, and too short a decimal for an integer."""
-    if all(pa.types.is_timestamp(each) and each.tz for each in both):
-        return pa.timestamp(kind.unit, both[0].tz)
-    if pa.types.is_integer(kind) and any(map(pa.types.is_decimal, both)):
-        return pa.decimal128(len(str(2**kind.bit_width)))
-    return kind
-
-
 def in_common_type(name: str, sides: Sequence[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
     """Two key columns, cast without loss to one type."""
     if sides[0].type == sides[1].type and not pa.types.is_run_end_encoded(sides[0].type):
         return list(sides)
     sides = list(map(plain_values, sides))
-    kinds = [without_views(side.type) for side in sides]
-    schemas = [pa.schema({name: _promotable(kind, kinds)}) for kind in kinds]
-
     try:
-        common = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+        common = common_type([side.type for side in sides])
         return [side.cast(common) for side in sides]
-    except (pa.ArrowTypeError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+    except CAST_ERRORS as error:
         raise TypeError(
             f'key "{name}" is {sides[0].type} on the left and {sides[1].type} on the right, and a '
             f"full join needs one type for both; cast one of them ({error})"

@@ -1,13 +1,22 @@
 """Arrow columns in a form that can cross a network, which is flat and of one type on all ranks."""
 
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from skewjoin import _native
-from skewjoin.whole.arrow import is_flat, plain_values, storage_of, without_views
+from skewjoin.whole.arrow import (
+    CAST_ERRORS,
+    common_type,
+    is_flat,
+    plain_values,
+    storage_of,
+    with_leaves,
+    without_views,
+    wrapped,
+)
 
 
 def _is_wrapper(kind: pa.DataType) -> bool:
@@ -36,17 +45,6 @@ def _cast(values: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
     return plain_values(values).cast(kind)
 
 
-def _common_type(name: str, kinds: Sequence[pa.DataType]) -> pa.DataType:
-    if all(kind == kinds[0] for kind in kinds):
-        return kinds[0]
-    try:
-        schemas = [pa.schema({name: without_views(kind)}) for kind in kinds]
-        return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
-    except (pa.ArrowTypeError, pa.ArrowInvalid):
-        listed = " and ".join(dict.fromkeys(map(str, kinds)))
-        raise TypeError(f"{name} is {listed} on different ranks; cast it to one type") from None
-
-
 def in_types_of_all_ranks(
     network: object, columns: dict[str, pa.ChunkedArray]
 ) -> dict[str, pa.ChunkedArray]:
@@ -70,32 +68,74 @@ def in_types_of_all_ranks(
     cast = {}
     for name, values in columns.items():
         fields = [schema.field(name) for schema in schemas]
-        kinds = [field.type for field in fields if not field.nullable]
+        with_values = [field.type for field in fields if not field.nullable]
         known = [field.type for field in fields if field.type != pa.null()]
-        kind = _common_type(name, kinds or known[:1] or [pa.null()])
-        # An extension type that is not registered comes back from a schema as its storage.
-        unchanged = all(field.type == kind for field in fields)
-        cast[name] = values if unchanged else _cast(values, kind)
+        kinds = list(dict.fromkeys(with_values or known[:1] or [pa.null()]))
+        try:
+            kind = common_type(kinds) if len(kinds) > 1 else kinds[0]
+            # An extension type that is not registered comes back from a schema as its storage.
+            unchanged = all(field.type == kind for field in fields)
+            cast[name] = values if unchanged else _cast(values, kind)
+        except CAST_ERRORS as error:
+            raise TypeError(
+                f"column {name} is {' and '.join(map(str, kinds))} on different ranks, and no "
+                f"type holds all its values; cast it ({error})"
+            ) from None
     return cast
+
+
+def pickled(rows: Iterable[object]) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.array(map(pickle.dumps, rows), pa.large_binary())])
+
+
+def unpickled(values: pa.ChunkedArray) -> list[object]:
+    return [None if row is None else pickle.loads(row) for row in values.to_pylist()]
+
+
+def _entries_without_views(kind: pa.DataType) -> pa.DataType:
+    is_dictionary = pa.types.is_dictionary(kind)
+    return pa.dictionary(kind.index_type, without_views(kind.value_type)) if is_dictionary else kind
+
+
+def _nested_forms(kind: pa.DataType) -> tuple[pa.DataType, pa.DataType]:
+    """A nested type with plain leaves; and that with integers for times, which Python rounds."""
+
+    def as_integer(leaf: pa.DataType) -> pa.DataType:
+        is_time = pa.types.is_temporal(leaf) and not pa.types.is_interval(leaf)
+        return (pa.int32() if leaf.bit_width == 32 else pa.int64()) if is_time else leaf
+
+    plain = with_leaves(_stored_type(kind), lambda leaf: without_views(_stored_type(leaf)))
+    return plain, with_leaves(plain, as_integer)
 
 
 def pack(values: pa.ChunkedArray, *, is_key: bool) -> pa.ChunkedArray:
     """The C library decodes one dictionary by itself. A key keeps its extension, for the join."""
     kind = values.type
-    if not is_flat(_stored_type(kind)) and not is_key:
-        return pa.chunked_array(
-            [pa.array(map(pickle.dumps, values.to_pylist()), pa.large_binary())]
-        )
     if isinstance(kind, pa.BaseExtensionType) and not is_key:
         return pack(storage_of(values), is_key=False)
+    if not is_flat(_stored_type(kind)) and not is_key:
+        plain, exact = _nested_forms(kind)
+        takeable = with_leaves(value_type(kind), _entries_without_views)
+        chunks = plain_values(values).cast(takeable).cast(plain).chunks
+        return pickled(row for chunk in chunks for row in chunk.view(exact).to_pylist())
     is_simple = pa.types.is_dictionary(kind) and is_flat(kind.value_type)
     return decoded(values) if _is_wrapper(kind) and not is_simple else values
+
+
+def _distinct_dictionaries(values: pa.ChunkedArray) -> list[pa.Array]:
+    """Chunks often share theirs, which is then hashed only once."""
+    dictionaries = [chunk.dictionary for chunk in values.chunks]
+    by_place = {
+        (d.offset, len(d), *(b.address for b in d.buffers() if b is not None)): d
+        for d in dictionaries
+    }
+    return list(by_place.values())
 
 
 def _encode(values: pa.ChunkedArray, sent: pa.ChunkedArray) -> pa.ChunkedArray:
     """With this rank's own dictionary, and after its entries any that other ranks have added."""
     kind, plain = sent.type, without_views(values.type)
-    own = pa.chunked_array([chunk.dictionary.cast(plain) for chunk in sent.chunks], plain)
+    own = pa.chunked_array([each.cast(plain) for each in _distinct_dictionaries(sent)], plain)
     values = values.cast(plain)
     known = pc.unique(own).drop_null()
     entries = pc.unique(pa.chunked_array([known, *values.chunks], plain)).drop_null()
@@ -113,12 +153,13 @@ def unpack(values: pa.ChunkedArray, sent: pa.ChunkedArray) -> pa.ChunkedArray:
     kind = sent.type
     if values.type == kind:
         return values
-    if not is_flat(_stored_type(kind)):
-        rows = [None if row is None else pickle.loads(row) for row in values.to_pylist()]
-        return pa.chunked_array([pa.array(rows, value_type(kind))])
     if isinstance(kind, pa.BaseExtensionType):
         stored = storage_of(values) if isinstance(values.type, pa.BaseExtensionType) else values
-        return kind.wrap_array(unpack(stored, storage_of(sent)))
+        return wrapped(unpack(stored, storage_of(sent)), kind)
+    if not is_flat(_stored_type(kind)):
+        plain, exact = _nested_forms(kind)
+        rows = pa.array(unpickled(values), exact).view(plain)
+        return pa.chunked_array([rows.cast(with_leaves(value_type(kind), value_type))])
     if pa.types.is_dictionary(kind) and is_flat(kind.value_type) and values.type != pa.null():
         return _encode(values, sent)
     return values
