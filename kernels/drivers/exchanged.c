@@ -216,6 +216,7 @@ static bool send_rows(sj_exchange *exchange) {
 static bool send_again(sj_exchange *exchange) {
     const sj_source *sources = exchange->spec.codec->sources;
     sj_route *route = &exchange->route;
+    exchange->is_second_attempt = true;
     exchange->nulls_emitted = route->nulls[SJ_LEFT] == SJ_NULLS_KEPT;
     *route = sj_route_scheduled(route->dop, route->build,
                                 (uint64_t[]){sources[SJ_LEFT].rows, sources[SJ_RIGHT].rows});

@@ -34,7 +34,8 @@ typedef struct {
     /* By virtual partition: NULL, or its two sides, reordered for cutting. */
     sj_partition **interleaved;
     atomic_size_t replicated_rows; /* beyond each row's first copy */
-    bool nulls_emitted;            /* by a first scan, whose route was then given up */
+    bool is_second_attempt;        /* a tentative route has proved uneven */
+    bool nulls_emitted;            /* by the first attempt */
     bool merges_marks[2]; /* by side: its rows have replicas, and are emitted by match marks */
 } sj_exchange;
 

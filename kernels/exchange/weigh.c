@@ -6,7 +6,9 @@
  *   1. A key that could matter makes its partition larger than the neighbouring ones. Only the
  *      partitions that are unmistakably larger are tried. If they prove ordinary, weighing ends.
  *   2. Otherwise all that are noticeably larger are tried, with a few others to estimate from.
- *   3. If some trials then defy that estimate, keys repeat on both sides, and all are tried. */
+ *   3. If some trials then defy that estimate, keys repeat on both sides, and all are tried.
+ *
+ * After a failed audit something is known to be hidden, so all three rounds are run. */
 #include <math.h>
 
 #include "exchange/exchange.h"
@@ -182,7 +184,8 @@ bool sj_exchange_weigh(sj_exchange *exchange) {
         if (!sj_team_run(team, SJ_PHASE_WEIGH, SJ_EACH_WORKER, dop, try_partitions, &self))
             return false;
         const bool first = self.round == TRY_UNMISTAKABLE;
-        more = self.round != TRY_ALL && needs_next_round(&self, first ? model : fit(&self, 1));
+        more = self.round != TRY_ALL && (exchange->is_second_attempt ||
+                                         needs_next_round(&self, first ? model : fit(&self, 1)));
         model = fit(&self, first ? INFINITY : 1);
     }
     for (sj_weight *weight = self.weights; weight < self.weights + partitions; weight++)

@@ -42,9 +42,9 @@ PyObject *share(PyObject *module, PyObject *arguments) {
     python = PyEval_SaveThread();
     const sj_shares shares =
         own ? sj_ranks_share(&ranks, own, (size_t)size, &arena) : (sj_shares){0};
-    const bool fine = sj_ranks_conclude(&ranks);
+    const bool fine = own ? !sj_failed(&job.outcome) : sj_ranks_conclude(&ranks);
     PyEval_RestoreThread(python);
-    if (!fine || !own)
+    if (ranks.failed || !own)
         settle(capsule);
     PyObject *list = fine ? list_shares(shares, own ? ranks.network->ranks : 0)
                           : raise_status(job.outcome.status, &job.outcome.error);

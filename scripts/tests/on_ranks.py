@@ -188,6 +188,15 @@ def dictionaries_may_differ():
     assert joined["e"].to_list() == [f"on {key}" for key in joined["k"]]
 
 
+def large_dictionaries_travel_as_values():
+    words = pa.array([f"{RANK} {n:030}" for n in range(10_000)])
+    left = pa.table({"k": range(10_000), "word": words, "v": words.dictionary_encode()})
+    joined = join(left, left.select(["k"])[RANK :: WORLD.size], strategy="naive")
+    assert joined["v"].type == left["v"].type
+    assert joined["v"].to_pylist() == joined["word"].to_pylist()
+    assert WORLD.allreduce(len(joined)) == 10_000 * WORLD.size
+
+
 def long_strings_take_several_messages():
     left = pa.table({"k": [RANK, RANK + 9], "v": [str(RANK) * 300_000, ""]})
     joined = join(left, pa.table({"k": [RANK]}), strategy="broadcast", build="left")

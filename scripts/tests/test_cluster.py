@@ -63,6 +63,7 @@ def test_types_and_failures_across_ranks():
         "unusual_columns_come_back_as_they_were",
         "types_are_never_unified_with_loss",
         "dictionaries_may_differ",
+        "large_dictionaries_travel_as_values",
         "long_strings_take_several_messages",
         "a_failure_on_one_rank_is_raised_on_all",
         "waiting_ranks_sleep_and_can_be_interrupted",

@@ -289,6 +289,6 @@ def test_adaptive_notices_matches_that_lie_together(how):
 def test_adaptive_notices_a_key_with_few_build_rows(seed):
     rng = np.random.default_rng(seed)
     left, right = rng.permutation(1_000_000), rng.permutation(1_000_000)
-    left[left < 1000], right[right < 10] = 0, 0
+    left[left < 500], right[right < 30] = 0, 0
     pairs = skewjoin.join(table(left), table(right), on="k", strategy="adaptive", dop=64)
     assert pairs.stats.overload < 1.1

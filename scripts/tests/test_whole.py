@@ -310,3 +310,5 @@ def test_an_empty_result_keeps_an_extension_type():
     left = pa.table({"k": [1], "v": pa.array([b"a" * 16], pa.uuid())})
     joined = skewjoin.join_tables(left, pa.table({"k": [2]}), on="k")
     assert (len(joined), joined.schema) == (0, left.schema)
+    no_bits = duckdb.sql("SELECT '01'::BIT AS k WHERE false")
+    assert len(skewjoin.join_tables(no_bits, no_bits, on="k")) == 0

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from skewjoin.libraries import bad_name, bad_type, unrepeatable
 from skewjoin.libraries.duckdb_order import Plan, Relation, setting
-from skewjoin.libraries.pyarrow import read_columns
+from skewjoin.libraries.pyarrow import read_columns, wrapped
 from skewjoin.tables import SqlColumns
 
 # Types whose exported values are equal exactly if DuckDB's own are.
@@ -93,7 +93,7 @@ def _restore_type(column: pa.ChunkedArray, kind: str, name: str) -> Any:
         wide = pa.decimal128(38)
         return pa.chunked_array([chunk.storage.view(wide) for chunk in column.chunks], wide)
     if CASTS.get(kind) == "varchar":
-        return pa.opaque(pa.string(), kind, "DuckDB").wrap_array(column.cast(pa.string()))
+        return wrapped(column.cast(pa.string()), pa.opaque(pa.string(), kind, "DuckDB"))
     if kind in NANOSECONDS:
         extremes = pc.min_max(column.cast(pa.int64())).as_py().values()
         if INFINITY in extremes or -INFINITY in extremes:

@@ -45,3 +45,8 @@ def select_keys(table: Any, names: list[str]) -> Any:
         any(test(kind) for test in fixed_width_tests) for kind in table.schema.types
     )
     return table.combine_chunks() if is_fixed_width else table
+
+
+def wrapped(values: pa.ChunkedArray, kind: pa.BaseExtensionType) -> pa.ChunkedArray:
+    """The values as an extension type. pyarrow's own way aborts on a column without chunks."""
+    return pa.chunked_array(list(map(kind.wrap_array, values.chunks)), kind)

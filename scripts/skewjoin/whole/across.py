@@ -13,6 +13,7 @@ import pyarrow as pa
 from skewjoin import _native
 from skewjoin.options import Options, native_options, native_step
 from skewjoin.tables import Labels, Reader
+from skewjoin.whole.dictionaries import codes_of, common_entries, with_entries
 from skewjoin.whole.frames import Column, Frame, Gathered
 from skewjoin.whole.join import SIDES, Wanted
 from skewjoin.whole.shipment import in_common_type, naming_column
@@ -60,6 +61,10 @@ def _as_objects(
     }
 
 
+def _codes_name(name: str) -> str:
+    return f"codes of {name}"
+
+
 class _Outgoing:
     """One side's columns as Arrow, by those names."""
 
@@ -84,11 +89,14 @@ class _Outgoing:
                 self.columns[name] = values
             self.keys.append(name)
 
-    def table(self, wanted: Sequence[str]) -> pa.Table:
-        packed = {}
-        for name in dict.fromkeys([*self.keys, *(name for name in wanted if name in self.columns)]):
+    def table(self, wanted: Sequence[str], entries: dict[str, pa.Array]) -> pa.Table:
+        packed = {name: pack(self.columns[name], is_key=True) for name in self.keys}
+        for name in filter(self.columns.__contains__, wanted):
             with naming_column(name):
-                packed[name] = pack(self.columns[name], is_key=name in self.keys)
+                if name in entries:
+                    packed[_codes_name(name)] = codes_of(self.columns[name], entries[name])
+                elif name not in packed:
+                    packed[name] = pack(self.columns[name], is_key=False)
         return pa.table(packed)
 
 
@@ -133,14 +141,15 @@ def join_across(
     step = native_step(Reader(), how, options.get("nulls_equal", False), popular, keys)
     chosen: Options = {"strategy": "adaptive", **options}
     settings = native_options(chosen, options.get("placed_by"))
-    streams = [each.table(names).__arrow_c_stream__() for each in outgoing]
+    entries = common_entries(network, {name: cast[name] for name in names if name in cast})
+    streams = [each.table(names, entries).__arrow_c_stream__() for each in outgoing]
     stream = _native.join_over(
         network,
         streams[0],
         streams[1],
         tuple(left.keys),
         tuple(right.keys),
-        tuple(names),
+        tuple(_codes_name(name) if name in entries else name for name in names),
         step,
         settings,
     )
@@ -156,7 +165,11 @@ def join_across(
             columns.append(target.from_objects(unpickled(values), own))
             continue
         with naming_column(column.name):
-            values = unpack(values, sent)
+            values = (
+                with_entries(values, entries[name], sent)
+                if name in entries
+                else unpack(values, sent)
+            )
             given = outgoing[side].given_types[place]
             # In pandas, only a column of objects can be without a type, and it can hold any.
             is_own_type = sent.type == given or (given == pa.null() and frame.library == "pandas")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skewjoin.libraries.pyarrow import read_columns
+from skewjoin.libraries.pyarrow import read_columns, wrapped
 from skewjoin.tables import Labels
 from skewjoin.whole.frames import Carried, Frame, Gathered
 
@@ -25,11 +25,6 @@ def is_flat(kind: pa.DataType) -> bool:
 
 def storage_of(values: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([chunk.storage for chunk in values.chunks], values.type.storage_type)
-
-
-def wrapped(values: pa.ChunkedArray, kind: pa.BaseExtensionType) -> pa.ChunkedArray:
-    """The inverse of `storage_of`. pyarrow's own aborts on a column without chunks."""
-    return pa.chunked_array(list(map(kind.wrap_array, values.chunks)), kind)
 
 
 def with_leaves(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:

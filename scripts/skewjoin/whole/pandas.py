@@ -219,8 +219,8 @@ class PandasFrame(Frame):
             return pd.Series(values.to_pylist(), dtype=object)
         column = self.from_arrow(values)
         if isinstance(like.dtype, pd.CategoricalDtype) and like.dtype.ordered:
-            has_no_more = len(column.dtype.categories) == len(like.dtype.categories)
-            return column.cat.as_ordered() if has_no_more else column
+            is_same = column.dtype.categories.equals(like.dtype.categories)
+            return column.cat.as_ordered() if is_same else column
         return column
 
     def survives_arrow(self, column: Any) -> bool:

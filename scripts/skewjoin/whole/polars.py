@@ -69,8 +69,12 @@ class PolarsFrame(Frame):
     def from_arrow_like(self, values: pa.ChunkedArray, like: pl.Series) -> pl.Series:
         column, kind = self.from_arrow(values), like.dtype
         if isinstance(kind, pl.Enum):  # another rank's may have other categories
-            seen = column.unique(maintain_order=True).cast(pl.String).drop_nulls()
-            kind = pl.Enum(pl.concat([kind.categories, seen]).unique(maintain_order=True))
+            seen = pl.concat([pl.Series(chunk.dictionary) for chunk in values.chunks])
+            kind = pl.Enum(
+                pl.concat([kind.categories, seen.alias(kind.categories.name)]).unique(
+                    maintain_order=True
+                )
+            )
         return column.cast(kind)
 
     def concatenate(self, first: pl.Series, second: pl.Series) -> pl.Series:

@@ -4,9 +4,9 @@ import pickle
 from collections.abc import Iterable
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from skewjoin import _native
+from skewjoin.libraries.pyarrow import wrapped
 from skewjoin.whole.arrow import (
     CAST_ERRORS,
     common_type,
@@ -15,8 +15,8 @@ from skewjoin.whole.arrow import (
     storage_of,
     with_leaves,
     without_views,
-    wrapped,
 )
+from skewjoin.whole.dictionaries import encode_like
 
 
 def _is_wrapper(kind: pa.DataType) -> bool:
@@ -122,32 +122,6 @@ def pack(values: pa.ChunkedArray, *, is_key: bool) -> pa.ChunkedArray:
     return decoded(values) if _is_wrapper(kind) and not is_simple else values
 
 
-def _distinct_dictionaries(values: pa.ChunkedArray) -> list[pa.Array]:
-    """Chunks often share theirs, which is then hashed only once."""
-    dictionaries = [chunk.dictionary for chunk in values.chunks]
-    by_place = {
-        (d.offset, len(d), *(b.address for b in d.buffers() if b is not None)): d
-        for d in dictionaries
-    }
-    return list(by_place.values())
-
-
-def _encode(values: pa.ChunkedArray, sent: pa.ChunkedArray) -> pa.ChunkedArray:
-    """With this rank's own dictionary, and after its entries any that other ranks have added."""
-    kind, plain = sent.type, without_views(values.type)
-    own = pa.chunked_array([each.cast(plain) for each in _distinct_dictionaries(sent)], plain)
-    values = values.cast(plain)
-    known = pc.unique(own).drop_null()
-    entries = pc.unique(pa.chunked_array([known, *values.chunks], plain)).drop_null()
-    fits = len(entries) <= 2 ** (kind.index_type.bit_width - 1)
-    indices = pc.index_in(values, entries).cast(kind.index_type if fits else pa.int32())
-    ordered = kind.ordered and len(entries) == len(known)
-    dictionary = entries.cast(kind.value_type)
-    return pa.chunked_array(
-        [pa.DictionaryArray.from_arrays(indices.combine_chunks(), dictionary, ordered=ordered)]
-    )
-
-
 def unpack(values: pa.ChunkedArray, sent: pa.ChunkedArray) -> pa.ChunkedArray:
     """A column of the result, in the type of the column `sent` from which it was packed."""
     kind = sent.type
@@ -161,5 +135,5 @@ def unpack(values: pa.ChunkedArray, sent: pa.ChunkedArray) -> pa.ChunkedArray:
         rows = pa.array(unpickled(values), exact).view(plain)
         return pa.chunked_array([rows.cast(with_leaves(value_type(kind), value_type))])
     if pa.types.is_dictionary(kind) and is_flat(kind.value_type) and values.type != pa.null():
-        return _encode(values, sent)
+        return encode_like(values, sent)
     return values
