@@ -91,7 +91,8 @@ check_python() {
     for source in dist/*.whl dist/*.tar.gz "git+file://$work/source"; do
         step "pip install ${source%%:*}"
         quietly env/bin/pip uninstall --yes skewjoin
-        quietly "${pip[@]}" "$source"
+        # The wheel has shown that an optimised build works, and it takes twice as long.
+        quietly "${pip[@]}" --config-settings=setup-args=-Doptimization=0 "$source"
         use_package
     done
 }

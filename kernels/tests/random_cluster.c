@@ -64,9 +64,12 @@ static void join_on_rank(void *state, const sj_network *network) {
     static const char *const NAMES[MODEL_KEYS + 1] = {"a", "b", "c", "d"};
     cluster *self = state;
     const unsigned rank = network->rank;
-    sj_context *context = NULL;
-    if (sj_context_create(&(sj_context_options){.unpinned = true}, &context, NULL) != SJ_OK)
+    /* Making a context takes longer than most of these joins, so each rank keeps its own. */
+    static sj_context *contexts[MOST_THREAD_RANKS];
+    if (!contexts[rank] &&
+        sj_context_create(&(sj_context_options){.unpinned = true}, &contexts[rank], NULL) != SJ_OK)
         abort();
+    sj_context *context = contexts[rank];
     context->caches = self->tuning->caches;
     context->hash_mask = self->tuning->hash_mask;
     sj_options options = self->join->options;
@@ -83,7 +86,6 @@ static void join_on_rank(void *state, const sj_network *network) {
     self->gathered[rank].columns = self->made[rank];
     self->statuses[rank] =
         sj_cluster_join(context, &call, &options, &self->gathered[rank], NULL, NULL);
-    sj_context_destroy(context);
 }
 
 static uint32_t *list_numbers(const sj_owned_column *column, size_t rows) {
