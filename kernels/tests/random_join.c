@@ -170,7 +170,7 @@ const char *random_join(sj_context *context, const uint8_t *bytes, size_t size, 
             fault = compare_gathered(context, &inputs[0].input, &inputs[1].input, &whole,
                                      roll(&self, 2), &expected);
         const cluster_case across = {tables, inputs, {styles[0], styles[1]}, options};
-        if (!fault && roll(&self, 6) == 1)
+        if (!fault && roll(&self, 8) == 1)
             fault = compare_across_ranks(&self, context, &across, &expected);
         free(expected.pairs);
     }

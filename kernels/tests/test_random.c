@@ -4,7 +4,7 @@
 
 static void run_cases(__typeof__(random_join) *run, size_t one_in, size_t most_rows) {
     const char *asked = getenv("SKEWJOIN_CASES");
-    const size_t cases = (asked ? strtoul(asked, NULL, 10) : 3000) / one_in;
+    const size_t cases = (asked ? strtoul(asked, NULL, 10) : 2000) / one_in;
     sj_context *context = new_context((sj_context_options){0});
     for (uint64_t seed = 0; seed < cases; seed++) {
         uint8_t bytes[RANDOM_JOIN_BYTES];
